@@ -1,0 +1,41 @@
+"""The `turntrack` command. Each command imports what it needs as it runs, so that none pays for another."""
+
+import logging
+import os
+import sys
+
+import typer
+
+from turntrack.cli import data, live, models, tracking
+from turntrack.core.errors import TurntrackError
+
+app = typer.Typer(
+    help="Topic tags and latent states for every utterance of a live conversation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # a usage error stays one plain line
+)
+for command in (live.demo, tracking.track, live.worker, live.monitor, live.replay):
+    app.command()(command)
+app.add_typer(models.train, name="train")
+for command in (models.evaluate, models.compare, models.report, models.states):
+    app.command()(command)
+for command in (data.check, data.propose, data.export, data.schema):
+    app.command()(command)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("turntrack", "turntrack_training"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    for library in ("aiokafka", "asyncio", "gensim"):  # what matters of these reaches the user as an error of ours
+        logging.getLogger(library).setLevel(logging.CRITICAL)
+    try:
+        app()
+    except TurntrackError as error:
+        sys.exit(f"turntrack: {' '.join(str(error).splitlines())}")
+    except BrokenPipeError:
+        os._exit(141)  # the reader has left, as `head` does; a normal exit would try to flush again
+    except OSError as error:
+        sys.exit(f"turntrack: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}")

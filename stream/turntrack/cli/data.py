@@ -1,0 +1,100 @@
+"""The commands that get dialogues ready for training."""
+
+import asyncio
+import json
+import logging
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from typer import Argument, Exit, Option
+
+from turntrack.cli import tables
+from turntrack.cli.options import Corpora, File, Json, Kafka, Preparing, Shape, with_groups
+from turntrack.core import updates
+from turntrack.core.errors import TurntrackError
+from turntrack.core.events import Event
+from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
+
+log = logging.getLogger(__name__)
+Out = Annotated[Path, Option(metavar="FILE", help="Ends in .jsonl, .csv, .tsv or .parquet.")]
+SCHEMAS: dict[str, Any] = {
+    "event": Event,
+    "topic": updates.TopicUpdate,
+    "state": updates.StateUpdate,
+    "session": updates.Summary,
+    "alert": updates.Alert,
+    "dead-letter": updates.DeadLetter,
+}
+
+
+class Exported(StrEnum):
+    utterances = "utterances"
+    topics = "topics"
+    states = "states"
+
+
+@with_groups
+def check(
+    file: File,
+    corpora: Corpora,
+    dev: Annotated[Path | None, Option(metavar="FILE")] = None,
+    test: Annotated[Path | None, Option(metavar="FILE")] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a corpus before training. The exit status is 1 for broken BIO, or sessions shared between files."""
+    logging.getLogger("turntrack_training.corpus").setLevel(logging.ERROR)  # the findings say it
+    files = {name: corpora.read(path) for name, path in {"train": file, "dev": dev, "test": test}.items() if path}
+    from turntrack_training.checks import check_corpora
+
+    results = check_corpora(files)
+    tables.show(results, as_json, tables.findings)
+    if results["errors"]:
+        raise Exit(1)
+
+
+@with_groups
+def propose(
+    file: File,
+    topics: Annotated[
+        Path, Option(metavar="FILE", help='TOML, with a line such as HOTEL = ["hotel", "room"] a topic.')
+    ],
+    out: Out,
+    corpora: Corpora,
+) -> None:
+    """Propose tags for unlabelled dialogues, in a file to correct and train on."""
+    corpus = corpora.read(file)
+    from turntrack_training.topics.proposal import propose_tags, read_phrases
+
+    with writing_rows(out, TRAINING_COLUMNS) as write:
+        write(propose_tags(corpus, read_phrases(topics)))
+    log.info("wrote %s: correct its tags, least confident first, and give it to `turntrack train topics`", out)
+
+
+@with_groups
+def export(
+    kafka: Kafka,
+    out: Out,
+    shape: Shape,
+    preparing: Preparing,
+    topic: Annotated[Exported, Option(help="From topics, the turns come with the model's tags.")] = Exported.utterances,
+) -> None:
+    """Write what a Kafka topic holds to a training file, masked."""
+    from turntrack.kafka import export as exporter
+
+    with writing_rows(out, TRAINING_COLUMNS) as write:
+        rows = asyncio.run(exporter.export(kafka.connection(), topic, shape.as_feed(), preparing.preparer()))
+        write(rows)
+    log.info("wrote %d turns to %s", len(rows), out)
+
+
+def schema(name: Annotated[str, Argument(help=", ".join(SCHEMAS))]) -> None:
+    """Print the JSON Schema of the event, or of an update."""
+    if name not in SCHEMAS:
+        raise TurntrackError(f"there is no schema {name!r}: choose from {', '.join(SCHEMAS)}")
+    document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(SCHEMAS[name])
+    if name == "event":
+        not_speech = {"properties": {"type": {"enum": ["start", "end"]}}, "required": ["type"]}
+        document["anyOf"] = [{"required": ["speaker", "text"]}, not_speech]
+    print(json.dumps(document, indent=1))

@@ -1,0 +1,99 @@
+"""Results as tables for the terminal."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from turntrack.core.bundle import Bundle
+
+Results = Mapping[str, Any]
+_PRF = ("precision", "recall", "f")
+
+
+def show(results: Results, as_json: bool, as_tables: Callable[[Results], None]) -> None:
+    if as_json:
+        print(json.dumps(results, indent=1))
+    else:
+        as_tables(results)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    rows = list(rows)
+    drawn = Table(box=box.SIMPLE_HEAD)
+    for column, title in enumerate(header):
+        drawn.add_column(
+            _plain(title), justify="left" if any(isinstance(row[column], str) for row in rows) else "right"
+        )
+    for row in rows:
+        drawn.add_row(*map(_plain, row))
+    console = Console(markup=False, emoji=False, highlight=False)
+    console.width = console.width if console.is_terminal else 250
+    console.print(drawn)
+
+
+def _plain(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.2f}" if abs(cell) >= 10 else f"{cell:.3f}"
+    return "-" if cell is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))  # no escape codes from a label
+
+
+def topic_scores(scores: Results) -> None:
+    groups = {"tags": scores["tags"]}
+    for key, title in (("by_speaker", "tags"), ("segments", "segments"), ("by_topic", "topic")):
+        groups |= {f"{title}: {name.replace('_', ' ')}": found for name, found in scores[key].items()}
+    table(["", "P", "R", "F", "support"], ([name, *(g[k] for k in _PRF), g["support"]] for name, g in groups.items()))
+    others = {name: value for name, value in scores.items() if isinstance(value, float)}
+    others |= {f"errors: {name}": count for name, count in scores["errors"].items()}
+    table(["", "value"], ([name.replace("_", " "), value] for name, value in others.items()))
+
+
+def evaluation(results: Results) -> None:
+    if "topics" in results:
+        topic_scores(results["topics"])
+    if "states" in results:
+        table(["states", "value"], ([name.replace("_", " "), value] for name, value in results["states"].items()))
+
+
+def topic_comparison(results: Results) -> None:
+    groups = {name: {**scores["by_speaker"], "all": scores["tags"]} for name, scores in results.items()}
+    titles = [f"{group} {key[0].upper()}" for group in next(iter(groups.values())) for key in _PRF]
+    table(["model", *titles], ([name, *(g[k] for g in found.values() for k in _PRF)] for name, found in groups.items()))
+    best = max(results, key=lambda name: results[name]["tag_f"])
+    table(
+        ["model", "segment F", "within", "between", "likeliest tag F", "Pk", "WindowDiff", "ECE", f"p against {best}"],
+        (
+            [name, *(found["f"] for found in s["segments"].values()), s["likeliest_tag_f"], s["pk"], s["window_diff"]]
+            + [s["calibration_error"], s["p_values"].get(best)]
+            for name, s in results.items()
+        ),
+    )
+    kinds = [kind.replace("_", " ") for kind in results[best]["errors"]]
+    table(["errors", *kinds], ([name, *scores["errors"].values()] for name, scores in results.items()))
+
+
+def state_comparison(results: Results) -> None:
+    keys = ("nll_per_word", "ordering_tau", "nmi_live", "nmi_hindsight")
+    rows = ([name, int(j), *map(s.get, keys)] for j, models in results.items() for name, s in models.items())
+    table(["model", "J", "NLL a word", "tau", "NMI live", "NMI in hindsight"], rows)
+
+
+def states(bundle: Bundle) -> None:
+    rows = ([i, s.name, s.speaker, s.share, " ".join(s.words)] for i, s in enumerate(bundle.state_part().states))
+    table(["state", "name", "speaker", "share", "telling words"], rows)
+
+
+def findings(results: Results) -> None:
+    sizes = results["files"]
+    keys = ("sessions", "turns", "labelled_turns", "longest_session", "empty_turns")
+    table(["file", *(key.replace("_", " ") for key in keys)], ([name, *map(s.get, keys)] for name, s in sizes.items()))
+    for key, title in (("speakers", "turns by"), ("tags", "tag")):
+        if names := sorted({name for size in sizes.values() for name in size[key]}, key=lambda n: (n[2:], n)):
+            table([title, *sizes], ([name, *(size[key].get(name, 0) for size in sizes.values())] for name in names))
+    for kind in ("warning", "error"):
+        for finding in results[f"{kind}s"]:
+            print(f"{kind}: {_plain(finding)}")

@@ -1,0 +1,1 @@
+"""Events and sessions in, updates out. Nothing here touches Kafka or reads a clock."""

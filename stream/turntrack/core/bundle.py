@@ -1,0 +1,183 @@
+"""The bundle format: a folder of ONNX graphs and vocabularies, and the manifest that describes them."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
+
+from turntrack.core.atomic import replacing
+from turntrack.core.errors import TurntrackError, explain
+from turntrack_models import DEFAULT_BUNDLE
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+MAX_STATES = 255  # a state is one byte of a session's path
+MAX_WINDOW = 50  # so that the largest session record fits a Kafka message
+_RESTORE = "copy the bundle again, or train a new one"
+
+
+class Stored(BaseModel):
+    name: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+    sha256: str
+
+
+class Part(BaseModel):
+    """What the two kinds of model have in common."""
+
+    id: str = ""
+    files: dict[str, Stored] = {}
+    speakers: list[str]
+    window: int = Field(ge=1, le=2 * MAX_WINDOW, description="Turns to keep")
+    settings: dict[str, Any] = {}
+    credit: str = ""
+    scores: dict[str, float] = {}
+
+
+class TopicPart(Part):
+    tags: list[Annotated[str, StringConstraints(pattern=r"^(O|[BI]-.+)$")]]
+    context: int = Field(ge=1, description="Turns whose pooled features one step reads")
+    width: int = Field(ge=1, description="Of the widest filter")
+    topic_weight: float = Field(ge=0, description="What a right topic is worth in decoding, beside a right tag")
+
+    @property
+    def topics(self) -> list[str]:
+        return sorted({tag[2:] for tag in self.tags if tag != "O"})
+
+
+class State(BaseModel):
+    name: str = Field(min_length=1, max_length=80)
+    words: list[str]
+    speaker: str
+    share: float
+
+
+class StatePart(Part):
+    states: list[State] = Field(min_length=1, max_length=MAX_STATES)
+    transitions: list[list[float]] = Field(
+        description="Expected counts; the last row starts a call, the last column ends it"
+    )
+
+    @property
+    def names(self) -> list[str]:
+        return [state.name for state in self.states]
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if len(set(self.names)) < len(self.states):
+            raise ValueError("two states have the same name")
+        if {len(self.transitions), *map(len, self.transitions)} != {len(self.states) + 1}:
+            raise ValueError("the transitions do not match the states")
+        return self
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    topics: TopicPart | None = None
+    states: StatePart | None = None
+
+    @property
+    def parts(self) -> list[Part]:
+        return [part for part in (self.topics, self.states) if part]
+
+
+class Bundle:
+    """A bundle on disk. Each file is checked against its hash as it is read."""
+
+    def __init__(self, folder: Path | str | None = None) -> None:
+        self.folder = Path(folder or DEFAULT_BUNDLE)
+        self.manifest = _read_manifest(self.folder)
+        if not self.manifest.parts:
+            raise TurntrackError(f"the bundle {self.folder} holds no model: {_RESTORE}")
+
+    def read(self, part: Part, role: str) -> bytes:
+        stored = part.files.get(role)
+        if stored is None or not (self.folder / stored.name).is_file():
+            raise TurntrackError(f"the bundle {self.folder} lacks {stored.name if stored else role}: {_RESTORE}")
+        content = (self.folder / stored.name).read_bytes()
+        if hashlib.sha256(content).hexdigest() != stored.sha256:
+            raise TurntrackError(f"{self.folder / stored.name} is damaged, as its hash differs: {_RESTORE}")
+        return content
+
+    def word_shares(self, part: Part) -> dict[str, float]:
+        """The vocabulary in the order of its ids, with the share of training calls that use each word."""
+        shares: dict[str, float] = json.loads(self.read(part, "vocabulary.json"))
+        return shares
+
+    def topic_part(self) -> TopicPart:
+        if self.manifest.topics is None:
+            raise TurntrackError(f"the bundle {self.folder} has no topic model: run `turntrack train topics`")
+        return self.manifest.topics
+
+    def state_part(self) -> StatePart:
+        if self.manifest.states is None:
+            raise TurntrackError(f"the bundle {self.folder} has no state model: run `turntrack train states`")
+        return self.manifest.states
+
+    def rename_states(self, names: Mapping[str, str]) -> None:
+        """Rename states, each given by its id or its present name."""
+        part = self.state_part()
+        ids = {name: state for state, name in enumerate(part.names)} | {str(i): i for i in range(len(part.states))}
+        for old, new in names.items():
+            if old not in ids:
+                raise TurntrackError(f"there is no state {old!r}: `turntrack states` lists them")
+            part.states[ids[old]].name = new.strip()
+        try:
+            _write_manifest(self.folder, Manifest.model_validate(self.manifest.model_dump()))
+        except ValidationError as error:
+            raise TurntrackError(f"nothing was renamed: {explain(error)}") from None
+
+
+def check_writable(folder: Path) -> None:
+    """Fail before training where `save` would fail after it."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / MANIFEST).exists():
+        _read_manifest(folder)
+
+
+def save(folder: Path, part: TopicPart | StatePart, files: Mapping[str, bytes]) -> None:
+    """Put one model into a bundle, and leave the other as it is.
+
+    Files are named after the model and the manifest is replaced last, so an interruption leaves the old bundle whole.
+    """
+    check_writable(folder)
+    kind = "topics" if isinstance(part, TopicPart) else "states"
+    hashes = {role: hashlib.sha256(content).hexdigest() for role, content in files.items()}
+    part.id = hashlib.sha256("".join(hashes.values()).encode()).hexdigest()[:12]
+    part.files = {role: Stored(name=f"{kind}-{part.id}.{role}", sha256=hashes[role]) for role in files}
+    for role, content in files.items():
+        with replacing(folder / part.files[role].name) as draft:
+            draft.write_bytes(content)
+    manifest = _read_manifest(folder) if (folder / MANIFEST).exists() else Manifest()
+    old: Part | None = getattr(manifest, kind)
+    _write_manifest(folder, manifest.model_copy(update={kind: part}))
+    if old and old.id != part.id:
+        for stored in old.files.values():
+            with suppress(FileNotFoundError):
+                (folder / stored.name).unlink()
+
+
+def _read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise TurntrackError(f"{folder} is not a bundle, as it has no {MANIFEST}: `turntrack train` makes one")
+    try:
+        document = json.loads(path.read_bytes())
+        version = document["format"]
+        if version != FORMAT:
+            raise TurntrackError(
+                f"the bundle {folder} has format {version}, and this release reads {FORMAT}: upgrade turntrack"
+            )
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        raise TurntrackError(f"{path} is damaged ({explain(error)}): {_RESTORE}") from None
+    except (ValueError, KeyError, TypeError):
+        raise TurntrackError(f"{path} is damaged, or is not a turntrack manifest: {_RESTORE}") from None
+
+
+def _write_manifest(folder: Path, manifest: Manifest) -> None:
+    with replacing(folder / MANIFEST) as draft:
+        draft.write_text(manifest.model_dump_json(indent=1, exclude_none=True) + "\n", encoding="utf-8")

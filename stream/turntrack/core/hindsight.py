@@ -1,0 +1,45 @@
+"""A call's state path in bounded space: Viterbi decoding that settles turns once they are far enough back."""
+
+from itertools import groupby
+
+from turntrack.core.session import Session
+
+MAX_OPEN_TURNS = 48
+SETTLE_TURNS = 24
+MAX_RUNS = 256
+
+
+def extend(session: Session, pointers: bytes, best: int, last: int) -> None:
+    path = session.path
+    path.pointers += pointers
+    path.states, path.best, path.last = len(pointers), best, last
+    if len(path.pointers) > MAX_OPEN_TURNS * path.states:
+        settle(session, best, SETTLE_TURNS)
+
+
+def settle(session: Session, final_state: int, turns: int | None = None) -> None:
+    """Fix the states of the oldest open turns, or of all of them."""
+    path = session.path
+    if not path.pointers:
+        return
+    states = [final_state]
+    for row in range(len(path.pointers) - 2 * path.states, -1, -path.states):
+        states.append(path.pointers[row + states[-1]])
+    settled = states[::-1][:turns]
+    runs = bytearray(path.runs)
+    for state in settled:
+        if runs and runs[-2] == state and runs[-1] < 255:
+            runs[-1] += 1
+        else:
+            runs += bytes((state, 1))
+    if len(runs) > 2 * MAX_RUNS:
+        session.note_cut("path")
+    path.runs = bytes(runs[-2 * MAX_RUNS :])
+    path.pointers = path.pointers[len(settled) * path.states :]
+
+
+def finish(session: Session) -> list[tuple[int, int]]:
+    """The runs of an ended call, as (state, turns)."""
+    settle(session, session.path.last)
+    pairs = zip(session.path.runs[::2], session.path.runs[1::2], strict=True)
+    return [(state, sum(turns for _, turns in run)) for state, run in groupby(pairs, lambda pair: pair[0])]

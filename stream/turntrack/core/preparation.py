@@ -1,0 +1,40 @@
+"""The one door through which an utterance reaches models, records and outputs, in training and in serving."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from turntrack.core.masking import Masker
+from turntrack.core.text import tokenize
+
+KEPT_CHARS = 2000
+EXCERPT_CHARS = 200
+ALIASES = dict.fromkeys(("customer", "caller", "user", "client", "external"), "customer") | dict.fromkeys(
+    ("agent", "operator", "assistant", "advisor", "representative", "internal"), "agent"
+)
+_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
+
+
+class Preparer:
+    def __init__(self, speakers: Mapping[str, str] | None = None, masks: Iterable[str] = ()) -> None:
+        added = {name.strip().casefold(): ALIASES.get(role.casefold(), role) for name, role in (speakers or {}).items()}
+        self._aliases = ALIASES | added
+        self._mask = Masker(masks)
+        self.role = lru_cache(1024)(self._role)
+
+    def _role(self, speaker: str | int) -> str:
+        name = str(speaker).strip()
+        return self._aliases.get(name.casefold()) or self._mask(name)
+
+    def __call__(self, speaker: str | int, text: str) -> tuple[str, str, list[str]]:
+        """The speaker's role, the masked and cut text, and its tokens."""
+        tokens = tokenize(text)
+        # Masking comes first, since a cut could leave half of a number.
+        prepared = (self._mask(text) if self._mask.may_change(text, tokens) else text)[:KEPT_CHARS]
+        return self.role(speaker), prepared, tokens if prepared == text else tokenize(prepared)
+
+    def excerpt(self, raw: bytes) -> str:
+        """The start of a broken event. Its numbers may be broken too, so no digit is kept."""
+        text = raw[: 8 * EXCERPT_CHARS].decode(errors="replace").replace("\0", "")
+        text = _ESCAPE.sub(lambda match: chr(int(match[1] or "20", 16)), text).encode(errors="replace").decode()
+        return re.sub(r"\d", "#", self._mask(text)[:EXCERPT_CHARS])

@@ -1,0 +1,81 @@
+"""All that is remembered of a call, and the turn that passes through a step.
+
+`Session` is stored by position: add fields at the end, with defaults, and never reorder them.
+"""
+
+from typing import Any
+
+import msgspec
+
+from turntrack.core.events import Event, Meta
+
+MAX_RECENT_IDS = 128
+MAX_SEGMENTS = 64
+ID_DIGEST_BYTES = 8
+
+Line = tuple[str, str]  # speaker, prepared text
+
+
+class Carry(msgspec.Struct, array_like=True, gc=False):
+    """A model's carried values, unrounded, and the id of the model that made them."""
+
+    model: str = ""
+    values: bytes = b""
+
+
+class Path(msgspec.Struct, array_like=True, gc=False):
+    """The best state path: settled runs, then the Viterbi pointers of the turns that are still open."""
+
+    runs: bytes = b""  # pairs of state and length
+    pointers: bytes = b""  # for each open turn: its best state, given each state of the next turn
+    states: int = 0
+    best: int = 0  # of the last turn, if the call goes on
+    last: int = 0  # of the last turn, if the call ends here
+
+
+class Session(msgspec.Struct, array_like=True, gc=False):
+    id: str
+    call: str
+    ended: str | None = None  # why; such a record only guards against late and replayed events
+    turns: int = 0
+    time: float | None = None
+    spoken: float | None = None  # the latest of the events' own times
+    meta: bytes = b""  # JSON, whose integers MessagePack could not all hold
+    recent_ids: bytes = b""
+    window: list[Line] = []
+    topic_carry: Carry = msgspec.field(default_factory=Carry)
+    state_carry: Carry = msgspec.field(default_factory=Carry)
+    topic: str | None = None
+    segments: list[tuple[int, str, int, int, str]] = []  # the fields of updates.Segment
+    path: Path = msgspec.field(default_factory=Path)
+    keywords: dict[str, int] = {}
+    alerts: list[str] = []
+    progress: dict[str, list[Any]] = {}  # by rule
+    cut: list[str] = []
+
+    def note_cut(self, name: str) -> None:
+        if name not in self.cut:
+            self.cut.append(name)
+
+    def read_meta(self) -> Meta | None:
+        return msgspec.json.decode(self.meta) if self.meta else None
+
+
+class Turn(msgspec.Struct, gc=False):
+    """One prepared utterance. The models fill in the last fields."""
+
+    session: Session
+    number: int
+    speaker: str
+    text: str
+    tokens: list[str]
+    words: list[str]
+    earlier: list[Line]  # the window before this turn
+    event: Event | None = None  # None for a turn of the window that is run again under a new model
+    time: float | None = None
+    meta: Meta | None = None  # the call's, so far
+    out_of_order: bool = False
+    topic: str | None = None
+    state: int | None = None
+    state_name: str | None = None
+    surprise: float = 0.0

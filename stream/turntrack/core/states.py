@@ -1,0 +1,65 @@
+"""The live state tracker: where in its flow each call stands."""
+
+from operator import attrgetter
+
+import numpy as np
+
+from turntrack.core import hindsight
+from turntrack.core.bundle import Bundle
+from turntrack.core.graphs import Array, Graphs, rows_as_bytes
+from turntrack.core.session import Turn
+from turntrack.core.updates import StateUpdate
+
+
+class StateModel:
+    def __init__(self, bundle: Bundle) -> None:
+        self.part = part = bundle.state_part()
+        self.names = part.names
+        self.graphs = Graphs(bundle, part, attrgetter("state_carry"))
+
+    def infer(self, turns: list[Turn]) -> list[Array]:
+        """For each turn: the posterior, the next state's distribution, how expected it was, and Viterbi's choices."""
+        graphs = self.graphs
+        for turn in turns:
+            if turn.session.state_carry.model != graphs.id:  # the open pointers are another model's
+                hindsight.settle(turn.session, turn.session.path.best)
+        run = graphs.with_rebuilds(turns)
+        evidence = graphs.encode([graphs.vocabulary.encode(turn.words) for turn in run])
+        speakers = np.array([graphs.speaker_id(turn.speaker) for turn in run])
+        return [output[-len(turns) :] for output in graphs.advance(run, {"features": evidence, "speakers": speakers})]
+
+    def update(self, turns: list[Turn]) -> list[StateUpdate]:
+        posteriors, following, expected, pointers, best, last = self.infer(turns)
+        surprises = np.abs(np.log(expected.ravel().astype(float))).round(3)
+        names, model = self.names, self.part.id
+        updates = []
+        for turn, state, posterior, next_state, surprise, *choices in zip(
+            turns,
+            posteriors.argmax(1).tolist(),
+            posteriors.astype(float).round(6).tolist(),
+            following.argmax(1).tolist(),
+            surprises.tolist(),
+            rows_as_bytes(pointers.astype(np.uint8)),
+            best.tolist(),
+            last.tolist(),
+            strict=True,
+        ):
+            session = turn.session
+            turn.state, turn.state_name, turn.surprise = state, names[state], surprise
+            hindsight.extend(session, *choices)
+            updates.append(
+                StateUpdate(
+                    f"{session.call}.state.{turn.number}",
+                    session.id,
+                    turn.number,
+                    turn.speaker,
+                    state,
+                    names[state],
+                    posterior,
+                    next_state,
+                    names[next_state],
+                    surprise,
+                    model,
+                )
+            )
+        return updates

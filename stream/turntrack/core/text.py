@@ -1,0 +1,56 @@
+"""The normaliser that both models share. A change to it needs a new bundle format version."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise, repeat
+
+# Scripts written without spaces: Thai, Lao, Myanmar, Khmer, kana and Han.
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+# Listed because \w leaves out the combining marks that Indic scripts need inside words.
+_SYMBOLS = (
+    "!-/:-@\\[-`{-~\u00a1-\u00bf\u060c\u061b\u061f\u06d4\u0964\u0965\u2010-\u2bff\u3001-\u303f\U0001f000-\U0001faff"
+)
+_TOKEN = re.compile(rf"[^\s{_SYMBOLS}{UNSPACED}]+|\[[a-z]+\]|\S")  # the middle form is a mask, such as [card]
+_is_symbol = re.compile(f"[{_SYMBOLS}]").fullmatch
+_is_unspaced = re.compile(f"[{UNSPACED}]").match
+_PLAIN = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'} | dict.fromkeys((0xAD, 0x200B, 0xFE0F, 0xFEFF))
+
+PADDING, UNKNOWN = 0, 1
+MAX_TOKENS = 128
+
+
+def tokenize(text: str) -> list[str]:
+    """Lower-case words, single marks of punctuation, and single characters of unspaced scripts."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    return _TOKEN.findall(text.casefold())
+
+
+def without_symbols(tokens: Iterable[str]) -> list[str]:
+    return [token for token in tokens if token.isalnum() or not _is_symbol(token)]
+
+
+def to_words(text: str, tokens: list[str]) -> list[str]:
+    """The tokens as a bag of words: in unspaced scripts, pairs of characters stand in for words."""
+    if text.isascii():
+        return tokens
+    words: list[str] = []
+    for unspaced, group in groupby(tokens, lambda token: bool(_is_unspaced(token))):
+        run = list(group)
+        words += map("".join, pairwise(run)) if unspaced and len(run) > 1 else run
+    return words
+
+
+class Vocabulary:
+    """Token ids. `PADDING` and `UNKNOWN` come before the listed words."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = list(words)
+        self.ids = {word: index for index, word in enumerate(words, UNKNOWN + 1)}
+
+    def __len__(self) -> int:
+        return len(self.words) + UNKNOWN + 1
+
+    def encode(self, tokens: Sequence[str]) -> list[int]:
+        return list(map(self.ids.get, tokens[:MAX_TOKENS], repeat(UNKNOWN)))

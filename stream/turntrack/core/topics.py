@@ -1,0 +1,117 @@
+"""The live topic tracker: a well-formed BIO tag for each turn."""
+
+from collections import OrderedDict
+from collections.abc import Sequence
+from operator import attrgetter
+
+import numpy as np
+
+from turntrack.core.bundle import Bundle
+from turntrack.core.graphs import Array, Graphs
+from turntrack.core.session import MAX_SEGMENTS, Turn
+from turntrack.core.text import tokenize
+from turntrack.core.updates import TopicUpdate
+
+NO_SPEAKER = -1  # marks the places in a context that lie before the call began
+_CACHED_UTTERANCES = 50_000
+
+
+class Decoder:
+    """Chooses tags. `I-X` may follow only `B-X` or `I-X`.
+
+    After a missed boundary the likeliest tag is such a forbidden `I-X`. A late `B-X` then costs one wrong tag and
+    staying costs many, so a tag is worth its own probability plus `topic_weight` times its topic's.
+    """
+
+    def __init__(self, tags: Sequence[str], topic_weight: float) -> None:
+        self.tags = list(tags)
+        self.topics = [tag[2:] or None for tag in tags]
+        self._inside = [tag[0] == "I" for tag in tags]
+        self._topic_weight = topic_weight
+        partners = {"B": "I", "I": "B", "O": "O"}
+        self._partner = [tags.index(partners[tag[0]] + tag[1:]) for tag in tags]
+        self._has_partner = np.array([tag != "O" for tag in tags])
+
+    def worth(self, probabilities: Array) -> Array:
+        topic = probabilities + probabilities[:, self._partner] * self._has_partner
+        worth: Array = probabilities + self._topic_weight * topic
+        return worth
+
+    def choose(self, best: int, worth: Array, row: int, previous_topic: str | None) -> int:
+        """The tag for one row of `worth`, whose largest entry is `best`."""
+        if not self._inside[best] or self.topics[best] == previous_topic:
+            return best
+        allowed = [tag for tag, topic in enumerate(self.topics) if not self._inside[tag] or topic == previous_topic]
+        return allowed[int(worth[row, allowed].argmax())]
+
+
+class TopicModel:
+    def __init__(self, bundle: Bundle) -> None:
+        self.part = part = bundle.topic_part()
+        self.graphs = Graphs(bundle, part, attrgetter("topic_carry"))
+        self._decoder = Decoder(part.tags, part.topic_weight)
+        self._pooled: OrderedDict[str, Array] = OrderedDict()
+
+    def probabilities(self, turns: list[Turn]) -> Array:
+        """[turn, tag]. Moves the sessions' carried values on."""
+        run = self.graphs.with_rebuilds(turns)
+        if self.part.context == 1:
+            features = self._pool([turn.tokens for turn in run])[:, None]
+            speakers = np.array([self.graphs.speaker_id(turn.speaker) for turn in run])[:, None]
+        else:
+            features, speakers = self._contexts(run)
+        return self.graphs.advance(run, {"features": features, "speakers": speakers})[0][-len(turns) :]
+
+    def _pool(self, utterances: list[list[str]]) -> Array:
+        ids = list(map(self.graphs.vocabulary.encode, utterances))
+        return self.graphs.encode(ids, self.part.width, self.part.width - 1)
+
+    def _contexts(self, turns: list[Turn]) -> tuple[Array, Array]:
+        """Features and speakers of each turn and those before it. A cache spares the window a second pooling."""
+        size, pooled = self.part.context, self._pooled
+        contexts = [[*turn.earlier, (turn.speaker, turn.text)][-size:] for turn in turns]
+        tokens = {turn.text: turn.tokens for turn in turns}
+        if missing := list({text for context in contexts for _, text in context if text not in pooled}):
+            rows = self._pool([tokens.get(text) or tokenize(text) for text in missing])
+            pooled.update(zip(missing, map(np.copy, rows), strict=True))
+        features = np.zeros((len(turns), size, self.graphs.features), np.float32)
+        speakers = np.full((len(turns), size), NO_SPEAKER)
+        for row, context in enumerate(contexts):
+            for place, (speaker, text) in enumerate(context, size - len(context)):
+                features[row, place], speakers[row, place] = pooled[text], self.graphs.speaker_id(speaker)
+                pooled.move_to_end(text)
+        while len(pooled) > _CACHED_UTTERANCES:
+            pooled.popitem(last=False)
+        return features, speakers
+
+    def update(self, turns: list[Turn]) -> list[TopicUpdate]:
+        return self.tag(turns, self.probabilities(turns))
+
+    def tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:
+        decoder, model = self._decoder, self.part.id
+        worth = decoder.worth(probabilities)
+        updates = []
+        for row, (turn, best) in enumerate(zip(turns, worth.argmax(1).tolist(), strict=True)):
+            session, number = turn.session, turn.number
+            index = decoder.choose(best, worth, row, session.topic)
+            tag, segments = decoder.tags[index], session.segments
+            turn.topic = session.topic = topic = decoder.topics[index]
+            segment = changed = None
+            if topic is not None and tag[0] == "I":
+                segment, _, start, _, initiator = segments[-1]
+                segments[-1] = (segment, topic, start, number, initiator)
+            elif topic is not None:
+                segment = segments[-1][0] + 1 if segments else 0
+                changed = not segments or segments[-1][1] != topic
+                segments.append((segment, topic, number, number, turn.speaker))
+                if len(segments) > MAX_SEGMENTS:
+                    del segments[0]
+                    session.note_cut("segments")
+            confidence = round(probabilities.item(row, index) * 1e4) / 1e4
+            name = f"{session.call}.topic.{number}"
+            updates.append(
+                TopicUpdate(
+                    name, session.id, number, turn.speaker, tag, topic, confidence, segment, model, None, changed
+                )
+            )
+        return updates

@@ -1,0 +1,121 @@
+"""The step with its sessions in memory: the Python API, and what `track` and the demo run."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from turntrack.core.errors import InvalidEvent
+from turntrack.core.events import Event
+from turntrack.core.feeds import Feed
+from turntrack.core.session import Session
+from turntrack.core.step import IDLE_SECONDS, Arrival, Settings, Step
+from turntrack.core.updates import Update
+
+# Input without timestamps has no minutes to count, so an ended call is forgotten after this many records.
+REMEMBERED_RECORDS = 100_000
+
+
+class Calls:
+    """The calls of one input. A record's position, such as its line number, must only grow."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.step = Step(settings)
+        self.sessions: dict[str, Session] = {}
+        self._opened: dict[str, int] = {}
+        self._closed: deque[tuple[int, Session]] = deque()
+
+    def apply(self, events: Sequence[tuple[int, Event]]) -> list[tuple[int, list[Update]]]:
+        arrivals = [
+            Arrival(str(event.session_id), event, event.seconds, (position, index))
+            for index, position, event in _numbered(events)
+        ]
+        self.step(arrivals, self.sessions)
+        for position, event in events:
+            name = str(event.session_id)
+            if event.type == "end":
+                self._opened.pop(name, None)
+                self._closed.append((position, self.sessions[name]))
+            elif name not in self._opened and not self.sessions[name].ended:
+                self._opened[name] = position
+        return [(position, arrival.updates) for (position, _), arrival in zip(events, arrivals, strict=True)]
+
+    def forget_before(self, position: int) -> None:
+        """Drop the calls that had ended long before this record."""
+        while self._closed and self._closed[0][0] < position - REMEMBERED_RECORDS:
+            _, session = self._closed.popleft()
+            if session.ended and self.sessions.get(session.id) is session:
+                del self.sessions[session.id]
+
+    def close(self) -> list[tuple[int, list[Update]]]:
+        """End every open call. Each comes with the position at which its session began."""
+        endings = [
+            (self._opened[name], self.step.end(session, "end-of-input")[0])
+            for name, session in self.sessions.items()
+            if not session.ended
+        ]
+        self.sessions.clear()
+        self._opened.clear()
+        self._closed.clear()
+        return sorted(endings, key=lambda ending: ending[0])
+
+
+def _numbered(events: Sequence[tuple[int, Event]]) -> Iterable[tuple[int, int, Event]]:
+    """Each event with its index within its record."""
+    index, previous = 0, None
+    for position, event in events:
+        index = index + 1 if position == previous else 0
+        previous = position
+        yield index, position, event
+
+
+class Tracker:
+    """Follows any number of calls. Not safe for use from several threads at once.
+
+    `model` is a bundle's folder, `rules` a TOML file, `speakers` maps further names to roles, and `masks` are
+    further regular expressions to hide. `feed` or `fields` gives the shape of the events.
+    """
+
+    def __init__(
+        self,
+        model: Path | str | None = None,
+        *,
+        rules: Path | str | None = None,
+        feed: str = "turntrack",
+        fields: Mapping[str, str] | None = None,
+        speakers: Mapping[str, str] | None = None,
+        masks: Sequence[str] = (),
+        idle_seconds: float = IDLE_SECONDS,
+        send_text: bool = True,
+    ) -> None:
+        paths = [Path(path) if path else None for path in (model, rules)]
+        masks = [masks] if isinstance(masks, str) else masks
+        self._calls = Calls(Settings(paths[0], paths[1], dict(speakers or {}), masks, idle_seconds, send_text))
+        self._feed = Feed(feed, fields)
+        self._seen = 0
+
+    def track(self, events: Mapping[str, Any] | Iterable[Mapping[str, Any] | bytes]) -> list[Update]:
+        """The updates for one event or a batch, in order. If any raises `InvalidEvent`, none has been applied."""
+        records = [events] if isinstance(events, Mapping) else list(events)
+        decoded = [
+            (position, event)
+            for position, record in enumerate(records, self._seen + 1)
+            for event in self._feed.decode(record if isinstance(record, bytes) else _as_json(record))
+        ]
+        self._calls.forget_before(self._seen)
+        self._seen += len(records)
+        return [update for _, updates in self._calls.apply(decoded) for update in updates]
+
+    def close(self) -> list[Update]:
+        """End every open call, and give the summaries."""
+        return [update for _, updates in self._calls.close() for update in updates]
+
+
+def _as_json(record: Mapping[str, Any]) -> bytes:
+    """Going through JSON holds Python's events to the same limits as Kafka's."""
+    try:
+        return msgspec.json.encode(dict(record) if isinstance(record, Mapping) else record)
+    except (TypeError, UnicodeError, RecursionError):
+        raise InvalidEvent("the event holds a value that JSON cannot") from None

@@ -1,0 +1,116 @@
+"""What the tracker says. An `id` is `CALL.TYPE.DETAIL`, where CALL tells apart two calls with one session id."""
+
+from typing import Literal
+
+import msgspec
+
+from turntrack.core.events import Meta, Timestamp
+
+EndReason = Literal["end", "idle", "end-of-input"]
+
+
+class _Update(msgspec.Struct, tag_field="type", omit_defaults=True, gc=False):
+    id: str
+    session_id: str
+
+
+class TopicUpdate(_Update, tag="topic"):
+    """What one turn is about. `topic` and `segment` are null under the tag O."""
+
+    turn: int
+    speaker: str
+    tag: str
+    topic: str | None
+    confidence: float
+    segment: int | None
+    model: str
+    text: str | None = None
+    topic_changed: bool | None = None
+    utterance_id: str | int | None = None
+    timestamp: Timestamp | None = None
+    meta: Meta | None = None
+    out_of_order: bool = False
+
+
+class StateUpdate(_Update, tag="state"):
+    """Where in its flow the call stands after one turn."""
+
+    turn: int
+    speaker: str
+    state: int
+    name: str
+    posterior: list[float]
+    next_state: int
+    next_name: str
+    surprise: float
+    model: str
+    text: str | None = None
+    utterance_id: str | int | None = None
+    timestamp: Timestamp | None = None
+    meta: Meta | None = None
+    out_of_order: bool = False
+
+
+class Segment(msgspec.Struct, gc=False):
+    """Turns `start` to `end`, both included, on one topic. `speaker` took the initiative."""
+
+    segment: int
+    topic: str
+    start: int
+    end: int
+    speaker: str
+
+
+class Stay(msgspec.Struct, gc=False):
+    """A run of turns in one state."""
+
+    state: int
+    name: str
+    turns: int
+
+
+class Summary(_Update, tag="session"):
+    """A call that has ended. `cut` names the lists that lost entries to their caps."""
+
+    reason: EndReason
+    turns: int
+    segments: list[Segment]
+    path: list[Stay]
+    keywords: list[str]
+    alerts: list[str]
+    cut: list[str]
+    meta: Meta | None = None
+
+
+class Alert(_Update, tag="alert"):
+    """A rule has fired, at or after `turn`."""
+
+    turn: int
+    rule: str
+    message: str
+    severity: str
+    meta: Meta | None = None
+
+
+class Refusal(_Update, tag="refusal"):
+    """A well-formed utterance that its call could not take."""
+
+    reason: str
+
+
+class DeadLetter(msgspec.Struct, tag_field="type", tag="dead-letter", omit_defaults=True):
+    """A Kafka record that gave no update: why, and where to find it."""
+
+    id: str
+    reason: str
+    topic: str
+    partition: int
+    offset: int
+    excerpt: str | None = None
+
+
+Update = TopicUpdate | StateUpdate | Summary | Alert | Refusal
+
+
+def call_of(update: Update) -> str:
+    return update.id.partition(".")[0]

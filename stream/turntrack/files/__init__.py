@@ -1,0 +1,1 @@
+"""Transcripts as people keep them, and updates as people open them."""

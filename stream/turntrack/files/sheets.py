@@ -1,0 +1,153 @@
+"""The cells of CSV, TSV, xlsx and Parquet files, as text, with the header found."""
+
+import csv
+import datetime
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import msgspec
+
+from turntrack.core.errors import InvalidEvent, TurntrackError, require_extra
+from turntrack.core.events import MAX_EVENT_BYTES
+from turntrack.files.columns import REQUIRED, match_columns, plain
+
+HEADER_WITHIN = 50
+Row = tuple[int, list[str]]  # line number, cells
+
+
+class Sheet(NamedTuple):
+    name: str
+    header: list[str]
+    columns: dict[str, str]
+    rows: list[Row]
+
+
+def decode(name: str, content: bytes) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise TurntrackError(f"{name}, line {line}: the file is not UTF-8: save it again as UTF-8") from None
+
+
+def read_delimited(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
+    text = decode(name, content)
+    csv.field_size_limit(MAX_EVENT_BYTES)
+
+    def known_columns(delimiter: str) -> int:
+        lines = islice(io.StringIO(text, newline=None), HEADER_WITHIN)
+        return _best_header(name, list(enumerate(([*line.split(delimiter)] for line in lines), 1)), chosen)[0]
+
+    delimiter = max(",;\t|", key=known_columns)
+    try:
+        rows = _split(name, text, delimiter, csv.QUOTE_MINIMAL)
+    except TurntrackError:
+        if delimiter != "\t":
+            raise
+        rows = _split(name, text, delimiter, csv.QUOTE_NONE)  # in plain TSV a quotation mark is only text
+    return [_with_header(name, rows, chosen)]
+
+
+def _split(name: str, text: str, delimiter: str, quoting: Any) -> list[Row]:
+    reader = csv.reader(
+        io.StringIO(text, newline=None), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
+    )
+    rows, line = [], 1
+    try:
+        for cells in reader:
+            rows.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise TurntrackError(f"{name}, line {line}: a cell's quotation marks do not pair up ({error})") from None
+    return rows
+
+
+def read_xlsx(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
+    require_extra("tables", "openpyxl", "reading xlsx")
+    import openpyxl
+
+    pages: dict[str, list[Row]] = {}
+    try:
+        for page in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
+            page.reset_dimensions()  # type: ignore[attr-defined]  # exporters often state them wrongly
+            if page.sheet_state == "visible":
+                rows = ([_shown(cell.value, cell.number_format) for cell in row] for row in page.iter_rows())
+                pages[f"{name}, sheet {page.title!r}"] = list(enumerate(rows, 1))
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise TurntrackError(f"{name} is not an xlsx workbook: {error}") from None
+    # A sheet of notes is passed over. One that lacks a single column is a mistake, and gets its message.
+    wanted = [page for page, rows in pages.items() if _best_header(page, rows, chosen)[0] >= len(REQUIRED) - 1]
+    return [_with_header(page, pages[page], chosen) for page in wanted or list(pages)[:1]]
+
+
+def read_parquet(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
+    require_extra("tables", "pyarrow", "reading Parquet")
+    import pyarrow
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
+        columns = [
+            # Python's datetime has no nanoseconds, which pandas writes.
+            column.cast(pyarrow.timestamp("us", column.type.tz), safe=False).to_pylist()
+            if pyarrow.types.is_timestamp(column.type)
+            else column.to_pylist()
+            for column in table.columns
+        ]
+        rows = [(line, [_shown(value) for value in row]) for line, row in enumerate(zip(*columns, strict=True), 1)]
+    except (pyarrow.ArrowException, OSError, UnicodeError) as error:
+        raise TurntrackError(f"{name} is not a Parquet file: {error}") from None
+    return [_with_header(name, [(0, table.column_names), *rows], chosen)]
+
+
+def _shown(value: object, number_format: str | None = None) -> str:
+    """A cell as its owner sees it: 17.0 is 17, and 0017 under the format 0000."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and re.fullmatch("0+", number_format or ""):
+        return str(value).zfill(len(number_format or ""))
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, dict | list):
+        return msgspec.json.encode(value).decode()
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _best_header(name: str, rows: Sequence[Row], chosen: Mapping[str, str]) -> tuple[int, int]:
+    """How many of the required columns the likeliest header has, and its place among the rows."""
+    best = 0, 0
+    for place, (line, cells) in enumerate(rows[:HEADER_WITHIN]):
+        try:
+            found = len(match_columns(cells, chosen).keys() & REQUIRED)
+        except InvalidEvent as error:
+            raise TurntrackError(f"{name}, line {line}: {error}") from None
+        best = max(best, (found, -place))
+        if found == len(REQUIRED):
+            break
+    return best[0], -best[1]
+
+
+def _with_header(name: str, rows: Iterable[Row], chosen: Mapping[str, str]) -> Sheet:
+    rows = [(line, stripped) for line, cells in rows if any(stripped := [cell.strip() for cell in cells])]
+    if not rows:
+        raise TurntrackError(f"{name} is empty")
+    place = _best_header(name, rows, chosen)[1]
+    line, header = rows[place]
+    columns = match_columns(header, chosen)
+    for field in (*chosen, *REQUIRED):
+        if field not in columns:
+            cause = f"no column is named {chosen[field]!r}" if field in chosen else f"no column holds the {field}"
+            raise TurntrackError(f"{name}, line {line}: {cause}: name it with --field {field}=COLUMN")
+    body = []
+    for line, cells in rows[place + 1 :]:
+        if any(cells[len(header) :]):
+            raise TurntrackError(f"{name}, line {line}: the row has more cells than the header: quote its text")
+        if plain(cells[0]) != plain(header[0]) or list(map(plain, cells)) != list(map(plain, header)):
+            body.append((line, cells))  # joined exports repeat their header
+    return Sheet(name, header, columns, body)

@@ -1,0 +1,123 @@
+"""Kafka records in, Kafka records out: all of a worker but its I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from turntrack.core.errors import InvalidEvent
+from turntrack.core.feeds import Feed
+from turntrack.core.session import Session
+from turntrack.core.step import CLOSED_SECONDS, Arrival, Step
+from turntrack.core.updates import DeadLetter, Refusal, TopicUpdate, Update
+from turntrack.kafka import records
+from turntrack.kafka.delivery import Outgoing
+from turntrack.kafka.records import Stamp
+from turntrack.kafka.table import Table
+from turntrack.kafka.topics import DEAD_LETTERS, OUTPUTS
+
+SWEEP_LIMIT = 2000  # sessions at a time, so that a mass ending does not hold up live calls
+_encode = msgspec.json.Encoder().encode
+_NEVER = Stamp(-1, -1, 0, 0.0)
+
+
+@dataclass
+class Work:
+    """What must reach Kafka for one partition: first the outputs, by short topic name, and then the changes."""
+
+    partition: int
+    outputs: defaultdict[str, list[Outgoing]] = field(default_factory=lambda: defaultdict(list))
+    changes: list[Outgoing] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
+
+    def emit(self, key: bytes, updates: Iterable[Update]) -> None:
+        for update in updates:
+            self.outputs[OUTPUTS[type(update)]].append((key, _encode(update), ()))
+            if isinstance(update, TopicUpdate):
+                self.tags.append(update.tag)
+
+
+class Processor:
+    def __init__(self, step: Step, feed: Feed, needs_key: bool) -> None:
+        self.step, self._feed, self._needs_key = step, feed, needs_key
+        self.tables: dict[int, Table] = {}
+
+    def assign(self, partitions: Iterable[int]) -> None:
+        self.tables = {p: self.tables.get(p) or Table(self.step.least_patience) for p in partitions}
+
+    def process(self, fetched: Sequence[Any], now: float) -> list[Work]:
+        """Apply one poll's records. The tables run ahead of Kafka until the work is delivered."""
+        works: dict[int, Work] = {}
+        sessions: dict[Any, Session] = {}
+        stamps: dict[tuple[int, str], Stamp] = {}
+        applied: list[tuple[Any, Arrival]] = []
+        for record in fetched:
+            partition, offset, time = record.partition, record.offset, max(record.timestamp or 0, 0)
+            work = works.get(partition) or works.setdefault(partition, Work(partition))
+            try:
+                if not record.key and self._needs_key:
+                    raise InvalidEvent("the record has no key, so its call could be split across partitions")
+                events = self._feed.decode(record.value)
+            except InvalidEvent as error:
+                self._dead_letter(work, record, None, str(error))
+                continue
+            if not events:
+                continue
+            slot = partition, str(events[0].session_id)  # every feed has one call to a record
+            stamp = stamps.get(slot)
+            if stamp is None:
+                stored = self.tables[partition].records.get(slot[1].encode())
+                stamp = records.stamp_of(stored) if stored else _NEVER
+                if stamp.covers(offset, time):
+                    continue
+                if stored:
+                    sessions[slot] = records.session_of(stored)
+            stamps[slot] = Stamp(max(time, stamp.time), offset, 0, now)
+            for index, event in enumerate(events):
+                applied.append((record, Arrival(slot, event, time / 1000, (partition, offset, time, index))))
+
+        self.step([arrival for _, arrival in applied], sessions)
+
+        refused = None
+        for record, arrival in applied:
+            work, key = works[record.partition], str(arrival.event.session_id).encode()
+            if not (arrival.updates and isinstance(arrival.updates[0], Refusal)):
+                work.emit(key, arrival.updates)
+            elif record is not refused:
+                refused = record
+                self._dead_letter(work, record, key, arrival.updates[0].reason)
+        for (partition, name), stamp in stamps.items():
+            self._store(works[partition], name.encode(), stamp, sessions[partition, name])
+        return list(works.values())
+
+    def sweep(self, partition: int, now: float) -> Work:
+        """Alert on silence, end idle calls, and delete those that ended long ago."""
+        table, work = self.tables[partition], Work(partition)
+        for key in [key for key, due in table.due.items() if due <= now][:SWEEP_LIMIT]:
+            stamp, session = records.stamp_of(table.records[key]), records.session_of(table.records[key])
+            waited = now - stamp.touched
+            if session.ended:
+                if waited >= CLOSED_SECONDS:
+                    work.changes.append(table.delete(key))
+                    continue
+            else:
+                updates, session = self.step.wait(session, waited)
+                if updates:
+                    work.emit(key, updates)
+                    stamp = stamp._replace(revision=stamp.revision + 1, touched=now if session.ended else stamp.touched)
+                    self._store(work, key, stamp, session)
+            table.due[key] = stamp.touched + self.step.patience(session)
+        return work
+
+    def _store(self, work: Work, key: bytes, stamp: Stamp, session: Session) -> None:
+        record = records.pack(stamp, session)
+        self.tables[work.partition].put(key, record, stamp.touched, not session.ended)
+        work.changes.append((key, record, ()))
+
+    def _dead_letter(self, work: Work, record: Any, key: bytes | None, reason: str) -> None:
+        excerpt = self.step.prepare.excerpt(record.value or b"") if self.step.settings.send_text else None
+        name = f"{record.partition}-{record.offset}-{record.timestamp}.dead-letter"
+        letter = DeadLetter(name, reason, record.topic, record.partition, record.offset, excerpt)
+        work.outputs[DEAD_LETTERS].append((key, _encode(letter), ()))

@@ -1,0 +1,56 @@
+"""One partition's sessions in memory, backed by the changelog partition of the same number."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from turntrack.kafka import records
+from turntrack.kafka.delivery import Outgoing
+
+_STAMP_HEADER = "stamp"
+
+
+class Table:
+    def __init__(self, first_check: float) -> None:
+        self.records: dict[bytes, bytes] = {}
+        self.due: dict[bytes, float] = {}  # when a sweep should next look at each session
+        self.open: set[bytes] = set()
+        self.position = 0  # the changelog before this offset is in `records`
+        self.overwritten: set[bytes] = set()  # keys whose last changelog record is a stale one
+        self._first_check = first_check
+
+    def put(self, key: bytes, record: bytes, touched: float, is_open: bool) -> None:
+        self.records[key] = record
+        self.due[key] = touched + self._first_check
+        if is_open:
+            self.open.add(key)
+        else:
+            self.open.discard(key)
+
+    def delete(self, key: bytes) -> Outgoing:
+        """Gives the tombstone. It bears the record's stamp, so that a stale tombstone deletes no newer call."""
+        self.open.discard(key)
+        del self.due[key]
+        return key, None, [(_STAMP_HEADER, records.head(self.records.pop(key)))]
+
+    def restore(self, changelog: Iterable[Any]) -> None:
+        """Keep the newest record of each session: a worker that wakes from a freeze writes old ones after it."""
+        for entry in changelog:
+            key, held = entry.key, self.records.get(entry.key)
+            headers: Mapping[str, bytes] = dict(entry.headers)
+            stamped = entry.value or headers.get(_STAMP_HEADER) or held  # an operator's tombstone always counts
+            if stamped is None:
+                continue
+            stamp = records.stamp_of(stamped)
+            if held is not None and stamp[:3] < records.stamp_of(held)[:3]:
+                self.overwritten.add(key)
+                continue
+            self.overwritten.discard(key)
+            if entry.value:
+                self.put(key, entry.value, stamp.touched, records.is_open(entry.value))
+            elif held is not None:
+                self.delete(key)
+
+    def repairs(self) -> list[Outgoing]:
+        """The newest records to write again, before compaction keeps the stale ones in their place."""
+        keys, self.overwritten = self.overwritten, set()
+        return [(key, self.records[key], ()) for key in keys if key in self.records]

@@ -1,0 +1,147 @@
+"""The worker: recovers its partitions, and delivers what the processor makes in the order that loses nothing."""
+
+import asyncio
+import logging
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from aiokafka import AIOKafkaProducer, TopicPartition
+
+from turntrack.core.errors import TurntrackError
+from turntrack.core.feeds import Feed
+from turntrack.core.step import Step
+from turntrack.kafka.connection import Connection, read_to_end, started
+from turntrack.kafka.delivery import deliver
+from turntrack.kafka.faust_internals import App
+from turntrack.kafka.health import Health
+from turntrack.kafka.processor import Processor, Work
+from turntrack.kafka.topics import INPUT, ensure_topics
+from turntrack.serving import serve
+
+log = logging.getLogger(__name__)
+GRACE_SECONDS = 10.0  # after an outage, for producers to come back before calls are judged idle
+STOP_SECONDS = 20.0
+
+
+class Worker:
+    """The handler behind the Faust agent."""
+
+    def __init__(
+        self, connection: Connection, processor: Processor, producer: AIOKafkaProducer, health: Health, partitions: int
+    ) -> None:
+        self._connection, self._processor, self._producer, self._health = connection, processor, producer, health
+        self._partitions = partitions
+        self._contested: set[int] = set()
+        self._in_touch_since: dict[int, float] = {}
+        self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        health.open_sessions.set_function(lambda: sum(len(table.open) for table in processor.tables.values()))
+
+    async def on_assigned(self, partitions: list[int]) -> None:
+        if partitions and partitions[-1] >= self._partitions:
+            raise TurntrackError("the input topic has gained partitions: give the other topics as many, and restart")
+        began = time.monotonic()
+        self._health.progress("recovering")
+        self._processor.assign(partitions)
+        self._in_touch_since.clear()
+        await self._restore(partitions)
+        sessions = sum(len(table.open) for table in self._processor.tables.values())
+        details = {"partitions": partitions, "sessions": sessions, "seconds": round(time.monotonic() - began, 2)}
+        log.info("recovered", extra={"details": details})
+
+    async def on_records(self, records: list[Any]) -> None:
+        await self._deliver(self._processor.process(records, time.time()))
+        self._health.note_poll(records)
+
+    async def on_survey(self, lags: Mapping[int, int | None]) -> None:
+        self._health.note_lags(lags)
+        if contested := sorted(self._contested & self._processor.tables.keys()):
+            await self._restore(contested)
+        now, grace = time.time(), min(GRACE_SECONDS, self._processor.step.least_patience)
+        self._in_touch_since = {p: self._in_touch_since.get(p, now) for p, lag in lags.items() if lag is not None}
+        # A call is idle only if nothing of it is waiting to be read.
+        caught_up = [p for p, since in self._in_touch_since.items() if lags[p] == 0 and now - since >= grace]
+        await self._deliver([self._processor.sweep(partition, now) for partition in caught_up])
+
+    def on_failure(self, error: BaseException) -> None:
+        def fail() -> None:
+            if not self.failure.done():
+                self.failure.set_exception(error)
+
+        self.failure.get_loop().call_soon_threadsafe(fail)
+
+    async def _deliver(self, works: Sequence[Work]) -> None:
+        """Outputs, then the changelog, each confirmed by the broker. Only then may the input be committed.
+
+        A crash before the changelog has it repeats outputs, with the same ids and values. After that, the sessions'
+        stamps skip the input when it is read again.
+        """
+        connection, tables = self._connection, self._processor.tables
+        outputs = {(connection.topic(name), w.partition): sent for w in works for name, sent in w.outputs.items()}
+        await deliver(self._producer, outputs, connection.delivery_timeout)
+        changes = {(connection.changelog, work.partition): work.changes for work in works if work.changes}
+        ends = await deliver(self._producer, changes, connection.delivery_timeout)
+        for ((_, partition), sent), end in zip(changes.items(), ends, strict=True):
+            if tables[partition].position + len(sent) == end:
+                tables[partition].position = end
+            else:  # another worker has written here too
+                self._contested.add(partition)
+        self._health.note_work(works)
+
+    async def _restore(self, partitions: list[int]) -> None:
+        """Read what the tables lack of the changelog."""
+        tables, places = self._processor.tables, [TopicPartition(self._connection.changelog, p) for p in partitions]
+        if not places:
+            return
+        async with started(self._connection.consumer(max_partition_fetch_bytes=2 << 20)) as consumer:
+            consumer.assign(places)
+            ends = await consumer.end_offsets(places)
+            for place in places:
+                consumer.seek(place, tables[place.partition].position)
+            async for entries in read_to_end(consumer, ends):
+                tables[entries[0].partition].restore(entries)
+                self._health.progress("recovering")
+            for place in places:
+                tables[place.partition].position = await consumer.position(place)
+        self._contested -= set(partitions)
+        await self._deliver([Work(partition, changes=tables[partition].repairs()) for partition in partitions])
+
+
+async def run_worker(
+    connection: Connection, step: Step, feed: Feed, host: str, port: int | None, stop: asyncio.Event
+) -> None:
+    """Run until `stop` is set. After an error, the process must end: the tables may be ahead of Kafka."""
+    health = Health(stall_seconds=connection.delivery_timeout + 60)
+    async with serve(health.app(), host, port):
+        reaching = asyncio.create_task(connection.reach(patient=True))
+        while not reaching.done() and not stop.is_set():
+            health.progress("waiting for the broker")
+            await asyncio.wait([reaching], timeout=0.2)
+        if reaching.cancel():
+            return
+        reaching.result()
+        partitions = await ensure_topics(connection)
+        producer = connection.producer()
+        await producer.start()
+        worker = Worker(connection, Processor(step, feed, needs_key=partitions > 1), producer, health, partitions)
+        with tempfile.TemporaryDirectory() as scratch:
+            app = App(connection, connection.topic(INPUT), worker, Path(scratch))
+            starting = asyncio.create_task(app.start())
+            log.info("started", extra={"details": {"models": [part.id for part in step.manifest.parts]}})
+            while not stop.is_set():
+                await asyncio.wait([worker.failure], timeout=0.1)
+                for task in (worker.failure, starting):
+                    if task.done():
+                        task.result()
+                app.check()
+                if health.is_stalled:
+                    raise TurntrackError("the worker has made no progress for minutes: is the broker up?")
+            health.progress("stopping")
+            with suppress(TimeoutError):  # without a broker there is nothing to finish, and nothing is lost
+                async with asyncio.timeout(STOP_SECONDS):
+                    await app.stop()
+                    await producer.stop()
+            log.info("stopped")

@@ -1,0 +1,107 @@
+"""The sixteen rows of Kim et al.'s table 2, at the paper's sizes, and our default."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from turntrack.core.bundle import MAX_WINDOW
+from turntrack.core.errors import TurntrackError
+
+
+@dataclass(frozen=True)
+class Linear:
+    classifier: Literal["svm", "crf"]
+    ngrams: bool
+    doc2vec: bool
+    window: int = 10
+
+
+@dataclass(frozen=True)
+class Neural:
+    window: int = 10
+    # An utterance is pooled from filters over word vectors, or else is its doc2vec vector.
+    vectors: str = "word2vec"  # or "random", "svd", "doc2vec", a file of vectors, or "hf:NAME"
+    dimensions: int = 300
+    widths: tuple[int, ...] = (3, 4, 5)
+    filters: int = 100
+    cell: Literal["rnn", "lstm"] | None = None
+    units: int = 500
+    bidirectional: bool = False
+    carried: bool = False  # one recurrent step a turn through the call, in place of `window` steps from zero
+    epochs: int = 12
+    learning_rate: float = 1e-3
+    dropout: float = 0.25
+    # Beyond the paper.
+    word_dropout: float = 0.0
+    turn_dropout: float = 0.0
+    adversarial: float = 0.0  # length of the worst-case nudge to each utterance's word vectors
+    act_weight: float = 0.0  # of predicting the dialogue act too, where the corpus has acts
+    splice_share: float = 0.0  # of dialogues in which segments are swapped for like ones from other dialogues
+    speech_share: float = 0.0  # of dialogues shown as a speech recogniser would write them
+
+    @property
+    def convolutional(self) -> bool:
+        return self.vectors != "doc2vec"
+
+    @property
+    def channels(self) -> int:
+        """The current utterance, the previous one, and the rest of the window."""
+        return min(3, self.window) if self.convolutional and not self.carried else 1
+
+    @property
+    def context(self) -> int:
+        """The turns that one tag is computed from, apart from carried values."""
+        return 1 if self.carried else 2 * self.window - 1 if self.cell else self.window
+
+
+Architecture = Linear | Neural
+
+ARCHITECTURES: dict[str, Architecture] = {
+    "svm-bon": Linear("svm", ngrams=True, doc2vec=False),
+    "svm-d2v": Linear("svm", ngrams=False, doc2vec=True),
+    "svm-bon-d2v": Linear("svm", ngrams=True, doc2vec=True),
+    "crf-bon": Linear("crf", ngrams=True, doc2vec=False),
+    "crf-d2v": Linear("crf", ngrams=False, doc2vec=True),
+    "crf-bon-d2v": Linear("crf", ngrams=True, doc2vec=True),
+    "cnn": Neural(vectors="random"),
+    "cnn-w2v": Neural(),
+    "rnn": Neural(vectors="doc2vec", cell="rnn"),
+    "bi-rnn": Neural(vectors="doc2vec", cell="rnn", bidirectional=True),
+    "lstm": Neural(vectors="doc2vec", cell="lstm"),
+    "bi-lstm": Neural(vectors="doc2vec", cell="lstm", bidirectional=True),
+    "rcnn": Neural(cell="rnn"),
+    "bi-rcnn": Neural(cell="rnn", bidirectional=True),
+    "lrcn": Neural(cell="lstm"),
+    "bi-lrcn": Neural(cell="lstm", bidirectional=True),
+    "default": Neural(
+        vectors="svd",
+        dimensions=96,
+        widths=(1, 2, 3),
+        filters=128,
+        cell="lstm",
+        units=192,
+        carried=True,
+        epochs=14,
+        learning_rate=4e-3,
+        dropout=0.3,
+        word_dropout=0.1,
+        turn_dropout=0.1,
+        adversarial=1.0,
+        act_weight=0.3,
+        splice_share=0.5,
+        speech_share=0.3,
+    ),
+}
+
+
+def choose(name: str, window: int | None = None, epochs: int | None = None, vectors: str | None = None) -> Architecture:
+    architecture = ARCHITECTURES.get(name.lower())
+    if architecture is None:
+        raise TurntrackError(f"there is no architecture {name!r}: choose from {', '.join(ARCHITECTURES)}")
+    if window is not None and not 1 <= window <= MAX_WINDOW:
+        raise TurntrackError(f"the window must be from 1 to {MAX_WINDOW} turns")
+    architecture = replace(architecture, window=window or architecture.window)
+    if isinstance(architecture, Neural):
+        architecture = replace(architecture, epochs=epochs or architecture.epochs)
+        if vectors and architecture.convolutional:
+            architecture = replace(architecture, vectors=vectors)
+    return architecture

@@ -1,0 +1,150 @@
+"""Dialogues as tensors. Tokens lie end to end, so that no batch computes padding."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from turntrack.core.text import PADDING, Vocabulary
+from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of, word_shares
+from turntrack_training.speech import as_speech
+from turntrack_training.topics.architectures import Neural
+from turntrack_training.topics.vectors import Doc2Vec
+
+IGNORED = -100  # torch's mark for a target that is not there
+MAX_WORDS = 20_000
+MAX_ACTS = 300
+BATCH_TURNS = 448
+LONGEST_STRETCH = 100
+_UNKNOWN_SPEAKER_SHARE = 0.05
+
+
+class Batch(NamedTuple):
+    tokens: Tensor  # each utterance after one filter's width of padding; or [turn, dimension] doc2vec vectors
+    starts: Tensor  # [turn]: where its padding starts in `tokens`
+    depths: Tensor  # [turn]: its number in its dialogue
+    speakers: Tensor
+    tags: Tensor
+    acts: Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(tensor.to(device) for tensor in self))
+
+
+class Coder:
+    """The vocabulary, speakers and labels of one training run."""
+
+    def __init__(self, corpus: Corpus, tags: list[str], architecture: Neural, seed: int) -> None:
+        utterances = utterances_of(corpus)
+        self.shares = word_shares(
+            [[t for u in dialogue.utterances for t in u.tokens] for dialogue in corpus], 2, MAX_WORDS
+        )
+        self.vocabulary = Vocabulary(list(self.shares))
+        self.speakers = common_speakers(corpus)
+        self.tags = tags
+        self.acts = list(dict.fromkeys(utterance.act for utterance in utterances if utterance.act))[:MAX_ACTS]
+        self._speaker_ids = {name: index for index, name in enumerate(self.speakers, 1)}
+        self._tag_ids: dict[str | None, int] = {tag: index for index, tag in enumerate(tags)}
+        self._act_ids: dict[str | None, int] = {act: index for index, act in enumerate(self.acts)}
+        self._width = max(architecture.widths)
+        self._doc2vec = None
+        if not architecture.convolutional:
+            self._doc2vec = Doc2Vec([utterance.tokens for utterance in utterances], architecture.dimensions, seed)
+
+    def batch(self, dialogues: Corpus) -> Batch:
+        utterances = utterances_of(dialogues)
+        tokens: list[int] = []
+        starts = []
+        for utterance in utterances:
+            starts.append(len(tokens))
+            tokens += [PADDING] * self._width + self.vocabulary.encode(utterance.tokens)
+        tokens += [PADDING] * (self._width - 1)
+        # Vectors of unit length would reach the recurrent layer as next to nothing.
+        values = (
+            8 * self._doc2vec([utterance.tokens for utterance in utterances]) if self._doc2vec else np.array(tokens)
+        )
+        return Batch(
+            torch.from_numpy(values),
+            torch.tensor(starts),
+            torch.tensor([depth for dialogue in dialogues for depth in range(len(dialogue.utterances))]),
+            torch.tensor([self._speaker_ids.get(utterance.speaker.casefold(), 0) for utterance in utterances]),
+            torch.tensor([self._tag_ids.get(utterance.tag, IGNORED) for utterance in utterances]),
+            torch.tensor([self._act_ids.get(utterance.act, IGNORED) for utterance in utterances]),
+        )
+
+
+def grouped(dialogues: Corpus, turns: int) -> Iterator[list[Dialogue]]:
+    """Whole dialogues, in order, about so many turns at a time."""
+    group: list[Dialogue] = []
+    size = 0
+    for dialogue in dialogues:
+        group.append(dialogue)
+        size += len(dialogue.utterances)
+        if size >= turns:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+class Curriculum:
+    """What the model sees in each epoch: the labelled dialogues, varied and shuffled."""
+
+    def __init__(self, corpus: Corpus, architecture: Neural) -> None:
+        self._architecture = architecture
+        self._dialogues = [
+            stretch for dialogue in corpus for stretch in _stretches(dialogue) if any(u.tag for u in stretch.utterances)
+        ]
+        self.turns = sum(len(dialogue.utterances) for dialogue in self._dialogues)
+        self._alike: defaultdict[object, list[list[Utterance]]] = defaultdict(list)
+        for dialogue in self._dialogues:
+            for role, segment in _segments(dialogue):
+                self._alike[role].append(segment)
+
+    def epoch(self, rng: random.Random) -> list[list[Dialogue]]:
+        varied = [self._vary(dialogue, rng) for dialogue in self._dialogues]
+        varied.sort(key=lambda dialogue: len(dialogue.utterances) * rng.uniform(0.8, 1.2))  # like lengths pad little
+        groups = list(grouped(varied, min(BATCH_TURNS, max(32, self.turns // 32))))
+        rng.shuffle(groups)
+        return groups
+
+    def _vary(self, dialogue: Dialogue, rng: random.Random) -> Dialogue:
+        if rng.random() < self._architecture.splice_share:
+            segments = [rng.choice((segment, rng.choice(self._alike[role]))) for role, segment in _segments(dialogue)]
+            dialogue = Dialogue(dialogue.id, [utterance for segment in segments for utterance in segment])
+        if rng.random() < self._architecture.speech_share:
+            dialogue = as_speech(dialogue, rng)
+        if rng.random() < _UNKNOWN_SPEAKER_SHARE:  # so that a speaker the model has not met still gets good tags
+            dialogue = Dialogue(
+                dialogue.id, [Utterance("", u.text, u.tokens, u.tag, u.act) for u in dialogue.utterances]
+            )
+        return dialogue
+
+
+def _segments(dialogue: Dialogue) -> list[tuple[object, list[Utterance]]]:
+    """Each segment with its part in the dialogue, so that a swap keeps "back to the hotel" for a return."""
+    segments: list[tuple[object, list[Utterance]]] = []
+    topics: list[str | None] = []
+    for said in dialogue.utterances:
+        if not segments or (said.tag and (said.tag[0] == "B" or said.topic != topics[-1])):
+            segments.append(
+                ((said.tag, said.speaker, not topics, said.topic in topics, [said.topic] == topics[-1:]), [])
+            )
+            topics.append(said.topic)
+        segments[-1][1].append(said)
+    return segments
+
+
+def _stretches(dialogue: Dialogue) -> Iterator[Dialogue]:
+    """A very long dialogue in parts, each cut before a B tag where one is near."""
+    rest = dialogue.utterances
+    while len(rest) > LONGEST_STRETCH:
+        near = range(LONGEST_STRETCH, LONGEST_STRETCH // 2, -1)
+        cut = next((turn for turn in near if (rest[turn].tag or "")[:1] == "B"), LONGEST_STRETCH)
+        yield Dialogue(dialogue.id, rest[:cut])
+        rest = rest[cut:]
+    yield Dialogue(dialogue.id, rest)

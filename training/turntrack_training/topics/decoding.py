@@ -1,0 +1,58 @@
+"""From a model's scores to calibrated, well-formed tags. The two settings for that are chosen on dev."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from turntrack.core.graphs import Array
+from turntrack.core.topics import Decoder
+from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.topics.scores import Prediction, tag_f
+
+TOPIC_WEIGHTS = (0.3, 0.1, 1.0)  # never 0, under which a missed change of topic is never made good
+
+
+class Decoding(NamedTuple):
+    tags: list[str]
+    temperature: float
+    topic_weight: float
+
+    def probabilities(self, logits: Array) -> Array:
+        return np.asarray(softmax(logits / self.temperature, axis=1))
+
+    def __call__(self, logits: Array, corpus: Corpus) -> Prediction:
+        probabilities = self.probabilities(logits)
+        decoder = Decoder(self.tags, self.topic_weight)
+        worth = decoder.worth(probabilities)
+        best, chosen = worth.argmax(1).tolist(), list[int]()
+        for dialogue in corpus:
+            topic = None
+            for row in range(len(chosen), len(chosen) + len(dialogue.utterances)):
+                chosen.append(decoder.choose(best[row], worth, row, topic))
+                topic = decoder.topics[chosen[-1]]
+        return Prediction(
+            [self.tags[index] for index in chosen],
+            probabilities[np.arange(len(chosen)), chosen].tolist(),
+            [self.tags[index] for index in probabilities.argmax(1)],
+        )
+
+
+def fit_temperature(logits: Array, tags: list[str], dev: Corpus) -> tuple[float, float]:
+    """The temperature, and the mean loss under it."""
+    ids: dict[str | None, int] = {tag: index for index, tag in enumerate(tags)}
+    targets = np.array([ids.get(utterance.tag, -1) for utterance in utterances_of(dev)])
+    logits, targets = logits[targets >= 0].astype(float), targets[targets >= 0]
+
+    def loss(log_temperature: float) -> float:
+        return -float(log_softmax(logits / np.exp(log_temperature), axis=1)[np.arange(len(targets)), targets].mean())
+
+    best = minimize_scalar(loss, bounds=(-2.5, 2.5), method="bounded", options={"xatol": 0.01})
+    return float(np.exp(best.x)), float(best.fun)
+
+
+def fit_decoding(logits: Array, tags: list[str], dev: Corpus) -> Decoding:
+    temperature, _ = fit_temperature(logits, tags, dev)
+    options = [Decoding(tags, temperature, weight) for weight in TOPIC_WEIGHTS]
+    return max(options, key=lambda decoding: tag_f(dev, decoding(logits, dev).tags))

@@ -1,0 +1,106 @@
+"""A trained network as two ONNX graphs. Every operator treats a row alike in any batch, to the last bit."""
+
+from functools import reduce
+
+import numpy as np
+from torch import nn
+
+from turntrack_training.onnx_graph import FLOAT, INT, Graph
+from turntrack_training.topics.network import Encoder, Network, Recurrence
+
+
+def encoder_graph(encoder: Encoder, features: int) -> bytes:
+    """Padded tokens [position, utterance] to pooled features.
+
+    A convolution over embeddings is a sum of table rows, one table for each place under the filter. ONNX Runtime
+    works the tables out as it loads the graph, so the file holds only the far smaller embeddings and filters.
+    """
+    g = Graph()
+    tokens = g.input("tokens", INT, ["position", "utterance"])
+    embedding, widest = g.constant(encoder.embedding.weight), max(encoder.widths)
+    shifted = [g.op("Slice", tokens, [shift], [shift + 1 - widest or 2**62]) for shift in range(widest)]
+    pooled = []
+    for width, layer in zip(encoder.widths, encoder.filters, strict=True):
+        assert isinstance(layer, nn.Linear)
+        tables = [g.op("MatMul", embedding, weight.T) for weight in layer.weight.chunk(width, 1)]
+        rows = [g.op("Gather", table, ids) for table, ids in zip(tables, shifted, strict=False)]
+        total = reduce(lambda left, right: g.op("Add", left, right), rows)
+        pooled.append(g.op("Add", g.op("ReduceMax", total, [0], keepdims=0), layer.bias))
+    return g.serialize({"features": (g.op("Relu", g.op("Concat", *pooled, axis=1)), FLOAT, ["utterance", features])})
+
+
+def step_graph(network: Network, temperature: float) -> bytes:
+    """The last turns' features and speakers, and the carried values, to the probability of each tag."""
+    g, context = Graph(), network.architecture.context
+    size = 2 * network.architecture.units if network.lstm else 1
+    features = g.input("features", FLOAT, ["session", context, network.features])
+    speakers = g.input("speakers", INT, ["session", context])
+    carry = g.input("carry", FLOAT, ["session", size])
+    if network.lstm:
+        values, carry = _carried(g, network, network.lstm, features, speakers, carry)
+    else:
+        values = _windowed(g, network, features, speakers)
+    logits = g.linear(values, network.tagger.weight / temperature, network.tagger.bias / temperature)
+    outputs = {
+        "probabilities": (g.op("Softmax", logits), FLOAT, ("session", network.tagger.out_features)),
+        "carried": (carry, FLOAT, ("session", size)),
+    }
+    return g.serialize(outputs, carry=np.zeros(size))
+
+
+def _lstm_cell(g: Graph, gates: str, cell: str | None, units: int) -> tuple[str, str]:
+    enter, keep, candidate, show = g.split(gates, [units] * 4)
+    added = g.op("Mul", g.op("Sigmoid", enter), g.op("Tanh", candidate))
+    cell = g.op("Add", g.op("Mul", g.op("Sigmoid", keep), cell), added) if cell else added
+    return g.op("Mul", g.op("Sigmoid", show), g.op("Tanh", cell)), cell
+
+
+def _carried(g: Graph, network: Network, lstm: nn.LSTM, features: str, speakers: str, carry: str) -> tuple[str, str]:
+    weights = {name: value.detach().numpy() for name, value in lstm.named_parameters()}
+    from_words, from_speaker = np.split(weights["weight_ih_l0"], [network.features], 1)
+    pooled = g.op("Squeeze", features, [1])
+    hidden, cell = g.split(carry, [lstm.hidden_size] * 2)
+    biases = g.op(
+        "Gather", from_speaker.T + weights["bias_ih_l0"] + weights["bias_hh_l0"], g.op("Squeeze", speakers, [1])
+    )
+    gates = g.linear(g.op("Concat", pooled, hidden, axis=1), np.hstack([from_words, weights["weight_hh_l0"]]), biases)
+    hidden, cell = _lstm_cell(g, gates, cell, lstm.hidden_size)
+    return g.op("Concat", hidden, pooled, axis=1), g.op("Concat", hidden, cell, axis=1)
+
+
+def _windowed(g: Graph, network: Network, features: str, speakers: str) -> str:
+    a = network.architecture
+    # The last row is for the id -1, which marks the places before the call began.
+    one_hot = g.op("Gather", np.eye(network.speakers + 1, network.speakers), speakers)
+
+    def inputs(place: int) -> str:
+        parts = [g.op("Gather", features, place - back, axis=1) for back in range(min(2, a.channels))]
+        if a.channels == 3:
+            history = g.op("Slice", features, [place - a.window + 1], [place - 1], [1])
+            parts.append(g.op("ReduceMax", history, [1], keepdims=0))
+        parts += [g.op("Gather", one_hot, place - back, axis=1) for back in range(network.speaker_turns)]
+        return g.op("Concat", *parts, axis=1)
+
+    def run(layer: nn.Module, places: range) -> str:
+        assert isinstance(layer, Recurrence)
+        from_input, from_hidden = (
+            g.constant(layer.input.weight.T),
+            len(places) > 1 and g.constant(layer.hidden.weight.T),
+        )
+        hidden, cell = "", None
+        for place in places:
+            present = g.op("ReduceMax", g.op("Gather", one_hot, place, axis=1), [1])
+            gates = g.op("Add", g.op("MatMul", inputs(place), from_input), layer.input.bias)
+            gates = g.op("Add", gates, g.op("MatMul", hidden, from_hidden)) if hidden else gates
+            if layer.is_lstm:
+                hidden, cell = (g.op("Mul", value, present) for value in _lstm_cell(g, gates, cell, layer.units))
+            else:
+                hidden = g.op("Mul", g.op("Tanh", gates), present)
+        return hidden
+
+    last = a.context - 1
+    if not network.directions:
+        return inputs(last)
+    # At the last turn, which alone is emitted, the backward layer has taken one step.
+    spans = range(last - a.window + 1, last + 1), range(last, last + 1)
+    return g.op("Concat", *(run(layer, span) for layer, span in zip(network.directions, spans, strict=False)), axis=1)

@@ -1,0 +1,152 @@
+"""The neural topic trackers: one encoder, and either the paper's window or a state carried through the call."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from turntrack.core.text import PADDING, UNKNOWN
+from turntrack_training.topics.architectures import Neural
+from turntrack_training.topics.batches import IGNORED, Batch, Coder
+
+
+class Encoder(nn.Module):
+    """Convolution and max-pooling, once for each utterance.
+
+    The maximum takes in every window that touches the utterance, and one of pure padding. More padding then
+    changes nothing, so batches need no mask and an empty utterance has features too.
+    """
+
+    def __init__(self, words: int, architecture: Neural) -> None:
+        super().__init__()
+        self.widths = architecture.widths
+        self.embedding = nn.Embedding(words, architecture.dimensions, padding_idx=PADDING)
+        self.filters = nn.ModuleList(nn.Linear(m * architecture.dimensions, architecture.filters) for m in self.widths)
+
+    def forward(self, vectors: Tensor, starts: Tensor) -> Tensor:
+        """[token, dimension] to [turn, feature]."""
+        widest, dimensions = max(self.widths), vectors.shape[1]
+        places = len(vectors) - widest + 1
+        windows = torch.cat([vectors[shift : shift + places] for shift in range(widest)], 1)
+        maps = torch.cat([f(windows[:, : m * dimensions]) for m, f in zip(self.widths, self.filters, strict=True)], 1)
+        return F.embedding_bag(torch.arange(places, device=maps.device), maps.float(), starts, mode="max").relu()
+
+
+class Recurrence(nn.Module):
+    """One direction of the paper's recurrent layer, run from zero over each turn's window."""
+
+    def __init__(self, inputs: int, architecture: Neural) -> None:
+        super().__init__()
+        self.is_lstm, self.units = architecture.cell == "lstm", architecture.units
+        gates = 4 * self.units if self.is_lstm else self.units
+        self.input = nn.Linear(inputs, gates)
+        self.hidden = nn.Linear(self.units, gates, bias=False)
+
+    def forward(self, inputs: Tensor, rows: Tensor, present: Tensor) -> Tensor:
+        """[turn, step, unit], from [turn, feature] and the [turn, step] rows of each window."""
+        projected = self.input(inputs)
+        hidden = cell = projected.new_zeros(len(rows), self.units)
+        states = []
+        for step in range(rows.shape[1]):
+            gates = projected.index_select(0, rows[:, step])
+            gates = gates + self.hidden(hidden) if step else gates
+            if self.is_lstm:
+                enter, keep, candidate, show = gates.chunk(4, 1)
+                cell = (keep.sigmoid() * cell + enter.sigmoid() * candidate.tanh()) * present[:, step, None]
+                hidden = show.sigmoid() * cell.tanh()
+            else:
+                hidden = gates.tanh() * present[:, step, None]
+            states.append(hidden)
+        return torch.stack(states, 1)
+
+
+class Output(NamedTuple):
+    logits: Tensor  # [turn, tag]
+    loss: Tensor
+
+
+class Network(nn.Module):
+    def __init__(self, coder: Coder, architecture: Neural) -> None:
+        super().__init__()
+        self.architecture = a = architecture
+        self.speakers = len(coder.speakers) + 1
+        self.encoder = Encoder(len(coder.vocabulary), a) if a.convolutional else None
+        self.features = len(a.widths) * a.filters if a.convolutional else a.dimensions
+        self.speaker_turns = 1 if a.carried else min(2, a.window)
+        size = a.channels * self.features + self.speaker_turns * self.speakers
+        self.lstm = nn.LSTM(size, a.units, batch_first=True) if a.carried else None
+        directions = 0 if a.carried or not a.cell else 1 + a.bidirectional
+        self.directions = nn.ModuleList(Recurrence(size, a) for _ in range(directions))
+        size = a.units + self.features if a.carried else directions * a.units or size
+        self.tagger = nn.Linear(size, len(coder.tags))
+        self.act_tagger = nn.Linear(size, len(coder.acts)) if a.act_weight and coder.acts else None
+
+    def embed(self, batch: Batch) -> Tensor:
+        """Apart from `forward`, so that adversarial training can nudge the result."""
+        if self.encoder is None:
+            return batch.tokens
+        tokens = batch.tokens
+        if self.training and self.architecture.word_dropout:
+            dropped = torch.rand(tokens.shape, device=tokens.device) < self.architecture.word_dropout
+            tokens = tokens.masked_fill(dropped & (tokens != PADDING), UNKNOWN)
+        vectors: Tensor = self.encoder.embedding(tokens)
+        return vectors
+
+    def forward(self, batch: Batch, vectors: Tensor) -> Output:
+        a = self.architecture
+        pooled = self.encoder(vectors, batch.starts) if self.encoder else vectors
+        speakers = F.one_hot(batch.speakers, self.speakers).float()
+        if self.lstm:
+            pooled = self._drop(pooled)
+            if self.training and a.turn_dropout:
+                pooled = pooled * (torch.rand_like(pooled[:, :1]) >= a.turn_dropout)
+            state = _carry(self.lstm, torch.cat([pooled, speakers], 1), batch.depths)
+            return self._tag(torch.cat([self._drop(state), pooled], 1), batch)
+
+        turns = torch.arange(len(pooled), device=pooled.device)
+        back = torch.arange(a.window, device=pooled.device)
+        rows, present = (turns[:, None] - back).clamp(min=0), back <= batch.depths[:, None]  # this turn comes first
+
+        def earlier(values: Tensor, steps: int) -> Tensor:
+            return values.index_select(0, rows[:, steps]) * present[:, steps, None]
+
+        channels = [earlier(pooled, steps) for steps in range(min(2, a.channels))]
+        if a.channels == 3:
+            channels.append(torch.stack([earlier(pooled, steps) for steps in range(2, a.window)]).max(0).values)
+        inputs = torch.cat(
+            [self._drop(torch.cat(channels, 1)), *(earlier(speakers, s) for s in range(self.speaker_turns))], 1
+        )
+        if not self.directions:
+            return self._tag(inputs, batch)
+
+        states = [self.directions[0](inputs, rows.flip(1), present.flip(1)).flip(1)]
+        states += [backward(inputs, rows, present) for backward in self.directions[1:]]
+        # As in the paper, the whole window is tagged in training, and only its last turn is emitted.
+        logits = self.tagger(self._drop(torch.cat(states, 2))).float()
+        return Output(
+            logits[:, 0], _loss(logits.flatten(0, 1), batch.tags[rows].masked_fill(~present, IGNORED).flatten())
+        )
+
+    def _drop(self, values: Tensor) -> Tensor:
+        return F.dropout(values, self.architecture.dropout, self.training)
+
+    def _tag(self, values: Tensor, batch: Batch) -> Output:
+        logits = self.tagger(values).float()
+        loss = _loss(logits, batch.tags)
+        if self.act_tagger and self.training:
+            loss = loss + self.architecture.act_weight * _loss(self.act_tagger(values).float(), batch.acts)
+        return Output(logits, loss)
+
+
+def _carry(lstm: nn.LSTM, inputs: Tensor, depths: Tensor) -> Tensor:
+    dialogues = (depths == 0).cumsum(0) - 1
+    longest = int(depths.max()) + 1
+    places = dialogues * longest + depths
+    padded = inputs.new_zeros((int(dialogues[-1]) + 1) * longest, inputs.shape[1]).index_copy(0, places, inputs)
+    states: Tensor = lstm(padded.view(-1, longest, inputs.shape[1]))[0]
+    return states.flatten(0, 1).index_select(0, places).float()
+
+
+def _loss(logits: Tensor, targets: Tensor) -> Tensor:
+    return F.cross_entropy(logits, targets, reduction="sum") / (targets != IGNORED).sum().clamp(min=1)

@@ -1,0 +1,118 @@
+"""The one trainer of every neural row: averaged weights, early stopping on dev, and a checkpoint after each epoch."""
+
+import copy
+import logging
+import random
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from turntrack.core.atomic import replacing
+from turntrack.core.graphs import Array
+from turntrack.core.text import PADDING
+from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.progress import progress
+from turntrack_training.topics.architectures import Neural
+from turntrack_training.topics.batches import Batch, Coder, Curriculum, grouped
+from turntrack_training.topics.decoding import fit_temperature
+from turntrack_training.topics.network import Network
+from turntrack_training.topics.vectors import word_vectors
+
+log = logging.getLogger(__name__)
+PATIENCE = 3
+_WARM_UP_STEPS = 40
+_AVERAGED_STEPS = 100
+
+
+def logits_of(network: Network, coder: Coder, corpus: Corpus) -> Array:
+    """[turn, tag], from whole dialogues."""
+    network.eval()
+    device = network.tagger.weight.device
+    with torch.no_grad():
+        batches = (coder.batch(group).to(device) for group in grouped(corpus, 1024))
+        return torch.cat([network(batch, network.embed(batch)).logits for batch in batches]).cpu().numpy()
+
+
+def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:
+    """The network of the best epoch. If `checkpoint` exists, the run goes on from it to the same result."""
+    torch.manual_seed(seed)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network = Network(coder, architecture)
+    if network.encoder and not checkpoint.exists():
+        sentences = [utterance.tokens for utterance in utterances_of(train)]
+        table = word_vectors(architecture.vectors, sentences, coder.vocabulary, architecture.dimensions, seed)
+        table[PADDING] = 0
+        network.encoder.embedding.weight.data = torch.from_numpy(table).float()
+    average = copy.deepcopy(network.to(device))
+    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
+    parts: dict[str, Any] = {"network": network, "average": average, "optimizer": optimizer}
+    run: dict[str, Any] = {"epoch": 0, "step": 0, "best_epoch": 0, "best_loss": float("inf"), "best": None}
+    if checkpoint.exists():
+        saved = torch.load(checkpoint, map_location=device, weights_only=True)
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        run = saved["run"]
+        log.info("resuming after epoch %d", run["epoch"])
+
+    curriculum, epochs = Curriculum(train, architecture), architecture.epochs
+    while run["epoch"] < epochs and run["epoch"] - run["best_epoch"] < PATIENCE:
+        rng = random.Random(f"{seed} {run['epoch']}")
+        torch.manual_seed(rng.getrandbits(63))
+        groups = curriculum.epoch(rng)
+        network.train()
+        for index, group in enumerate(progress(groups, f"epoch {run['epoch'] + 1} of {epochs}")):
+            run["step"] += 1
+            done = (run["epoch"] + index / len(groups)) / epochs
+            optimizer.param_groups[0]["lr"] = architecture.learning_rate * min(
+                run["step"] / _WARM_UP_STEPS, 1.05 - done
+            )
+            optimizer.zero_grad()
+            _backward(network, coder.batch(group).to(device))
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimizer.step()
+            with torch.no_grad():
+                for mean, latest in zip(average.parameters(), network.parameters(), strict=True):
+                    mean.lerp_(latest, max(1 / _AVERAGED_STEPS, 4 / (run["step"] + 3)))
+
+        run["epoch"] += 1
+        # After calibration: the raw loss rises with mere overconfidence while the tags still improve.
+        _, loss = fit_temperature(logits_of(average, coder, dev), coder.tags, dev)
+        log.info("epoch %d of %d: dev loss %.4f", run["epoch"], epochs, loss)
+        if run["best"] is None or loss < run["best_loss"]:
+            run.update(best_epoch=run["epoch"], best_loss=loss, best=copy.deepcopy(average.state_dict()))
+        with replacing(checkpoint) as draft:
+            torch.save({name: part.state_dict() for name, part in parts.items()} | {"run": run}, draft)
+    average.load_state_dict(run["best"])
+    return average.cpu()  # where export compares it with ONNX Runtime
+
+
+def _backward(network: Network, batch: Batch) -> None:
+    length = network.architecture.adversarial
+    vectors = network.embed(batch)
+    if length:
+        vectors.retain_grad()
+    with _precision(vectors.device):
+        loss = network(batch, vectors).loss
+    loss.backward()
+    if length and vectors.grad is not None:
+        nudged = network.embed(batch) + length * _direction(vectors.grad, batch)
+        with _precision(vectors.device):
+            loss = network(batch, nudged).loss
+        loss.backward()
+
+
+def _direction(gradient: Tensor, batch: Batch) -> Tensor:
+    """The gradient, scaled to length 1 over each utterance (Miyato et al. 2017)."""
+    gradient = gradient * (batch.tokens != PADDING)[:, None]
+    turns = torch.bucketize(torch.arange(len(gradient), device=gradient.device), batch.starts, right=True) - 1
+    squares = gradient.new_zeros(len(batch.starts)).index_add_(0, turns, gradient.square().sum(1))
+    return gradient / (squares.sqrt()[turns, None] + 1e-12)
+
+
+def _precision(device: torch.device) -> AbstractContextManager[Any]:
+    """bfloat16 where the processor has it, and so is faster with it."""
+    native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast("cpu", torch.bfloat16, enabled=native)
