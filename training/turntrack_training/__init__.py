@@ -1,0 +1,23 @@
+"""Trains and scores the models that turntrack serves. Needs the `train` extra."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from turntrack.core.errors import require_extra
+
+if TYPE_CHECKING:
+    from turntrack_training.corpus import read_corpus
+    from turntrack_training.evaluation import evaluate
+    from turntrack_training.states.training import train_states
+    from turntrack_training.topics.training import train_topics
+
+__all__ = ["evaluate", "read_corpus", "train_states", "train_topics"]
+_HOMES = dict(zip(__all__, ("evaluation", "corpus", "states.training", "topics.training"), strict=True))
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that a command which needs no PyTorch does not wait for it."""
+    if name not in _HOMES:
+        raise AttributeError(name)
+    require_extra("train", "torch", f"turntrack_training.{name}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

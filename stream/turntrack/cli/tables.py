@@ -77,9 +77,9 @@ def topic_comparison(results: Results) -> None:
 
 
 def state_comparison(results: Results) -> None:
-    keys = ("nll_per_word", "ordering_tau", "nmi_live", "nmi_hindsight")
+    keys = ("nll_per_word", "nll_shared_weights", "ordering_tau", "nmi_live", "nmi_hindsight")
     rows = ([name, int(j), *map(s.get, keys)] for j, models in results.items() for name, s in models.items())
-    table(["model", "J", "NLL a word", "tau", "NMI live", "NMI in hindsight"], rows)
+    table(["model", "J", "NLL a word", "without own topic", "tau", "NMI live", "NMI in hindsight"], rows)
 
 
 def states(bundle: Bundle) -> None:

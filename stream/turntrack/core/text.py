@@ -13,7 +13,7 @@ _SYMBOLS = (
 )
 _TOKEN = re.compile(rf"[^\s{_SYMBOLS}{UNSPACED}]+|\[[a-z]+\]|\S")  # the middle form is a mask, such as [card]
 _is_symbol = re.compile(f"[{_SYMBOLS}]").fullmatch
-_is_unspaced = re.compile(f"[{UNSPACED}]").match
+is_unspaced = re.compile(f"[{UNSPACED}]").match
 _PLAIN = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'} | dict.fromkeys((0xAD, 0x200B, 0xFE0F, 0xFEFF))
 
 PADDING, UNKNOWN = 0, 1
@@ -36,7 +36,7 @@ def to_words(text: str, tokens: list[str]) -> list[str]:
     if text.isascii():
         return tokens
     words: list[str] = []
-    for unspaced, group in groupby(tokens, lambda token: bool(_is_unspaced(token))):
+    for unspaced, group in groupby(tokens, lambda token: bool(is_unspaced(token))):
         run = list(group)
         words += map("".join, pairwise(run)) if unspaced and len(run) > 1 else run
     return words

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from turntrack.core.text import Vocabulary
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of, word_shares
-from turntrack_training.states.chain import Array, Layout
+from turntrack_training.states.chain import Array, Layout, normalised
 
 MAX_WORDS = 3000
 
@@ -30,6 +30,12 @@ class Bags:
         """[dialogue, word]."""
         turns = len(self.sizes)
         return sparse.csr_array((np.ones(turns), (self.layout.owner, np.arange(turns)))) @ self.counts
+
+    @cached_property
+    def pseudo_counts(self) -> Array:
+        """[word]: what every model adds to a state's counts. They follow the corpus, and shrink for a small one."""
+        totals = self.counts.sum(0) + 1.0
+        return np.asarray(min(500, totals.sum() / 300) * normalised(totals))
 
     def __len__(self) -> int:
         return len(self.layout.lengths)

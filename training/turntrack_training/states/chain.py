@@ -17,6 +17,7 @@ class Layout:
         self.last = lengths.cumsum() - 1
         self.first = self.last - lengths + 1
         self.owner = np.repeat(np.arange(len(lengths)), lengths)
+        self.depth = np.arange(len(self.owner)) - self.first[self.owner]
 
     @cached_property
     def waves(self) -> list[Array]:

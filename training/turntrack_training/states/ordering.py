@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
+import torch
 from scipy.stats import kendalltau
 
 from turntrack_training.states.bags import Bags
@@ -11,7 +12,7 @@ from turntrack_training.states.chain import Array, Layout
 
 SESSIONS = 120
 MAX_TURNS = 100  # the search is cubic in the turns
-OrderScore = Callable[[Array, Layout], Array]
+OrderScore = Callable[[Array, Layout], Array | torch.Tensor]
 
 
 class Orders(Protocol):
@@ -19,6 +20,7 @@ class Orders(Protocol):
         """A function from rows of `bags`, laid out as dialogues, to their log likelihoods."""
 
 
+@torch.no_grad()
 def ordering_tau(model: Orders, bags: Bags, seed: int = 0, sessions: int = SESSIONS) -> float | None:
     """Mean Kendall's tau between the true order and the one found by greedy insertion from a shuffle."""
     lengths = bags.layout.lengths
@@ -35,7 +37,7 @@ def ordering_tau(model: Orders, bags: Bags, seed: int = 0, sessions: int = SESSI
         growing = np.flatnonzero(layout.lengths >= size)
         insertions = np.array([np.insert(np.arange(size - 1), place, size - 1) for place in range(size)])
         candidates = np.array([np.append(orders[d], layout.first[d] + size - 1)[insertions] for d in growing])
-        scores = score(candidates.ravel(), Layout(np.full(len(growing) * size, size))).reshape(-1, size)
+        scores = np.asarray(score(candidates.ravel(), Layout(np.full(len(growing) * size, size)))).reshape(-1, size)
         for row, dialogue in enumerate(growing):
             orders[dialogue] = candidates[row, scores[row].argmax()]
     return float(np.mean([kendalltau(truth[order], np.arange(len(order))).statistic for order in orders]))

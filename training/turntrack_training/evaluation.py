@@ -1,0 +1,42 @@
+"""Scores a bundle on dialogues."""
+
+import random
+from pathlib import Path
+from typing import Any
+
+from turntrack.core.bundle import Bundle
+from turntrack.core.errors import TurntrackError
+from turntrack.core.topics import TopicModel
+from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
+from turntrack_training.speech import as_speech
+from turntrack_training.topics import served
+from turntrack_training.topics.scores import score, tag_f
+
+
+def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, Any]:
+    """Scores under "topics", where the bundle has that model and the dialogues have tags, and under "states"."""
+    bundle, corpus, results = Bundle(model), as_corpus(corpus), {}
+    if bundle.manifest.topics and any(utterance.tag for utterance in utterances_of(corpus)):
+        results["topics"] = _topic_scores(TopicModel(bundle), corpus)
+    if bundle.manifest.states:
+        results["states"] = _state_scores(bundle, corpus)
+    if not results:
+        raise TurntrackError("the dialogues have no tag or topic column to score the topic model against")
+    return results
+
+
+def _topic_scores(model: TopicModel, corpus: Corpus) -> dict[str, Any]:
+    rng = random.Random(0)
+    spoken = [as_speech(dialogue, rng) for dialogue in corpus]
+    return score(corpus, served.predict(model, corpus)) | {
+        "speech_tag_f": tag_f(spoken, served.predict(model, spoken).tags)
+    }
+
+
+def _state_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:
+    from turntrack_training.states import scores, stored  # these import PyTorch, which takes seconds
+
+    lexicon, model, own_topic = stored.load(bundle)
+    bags = lexicon.bags(corpus)
+    states = stored.served(bundle, corpus)[0], model.hindsight(bags).states
+    return scores.score(corpus, bags, model, own_topic.log_likelihood(bags), *states)

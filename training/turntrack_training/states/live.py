@@ -1,0 +1,81 @@
+"""The HSSM as it follows a call that is not over: its two ONNX graphs, and the same sums in NumPy."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from turntrack_training.onnx_graph import FLOAT, INT, Graph
+from turntrack_training.states.bags import Bags
+from turntrack_training.states.chain import Array, forward, normalised, transition_counts
+from turntrack_training.states.hssm import HSSM
+
+_TRANSITION_PRIOR = 0.1
+
+
+class Live(NamedTuple):
+    """F holds potentials, so a forward message is not yet a belief, and F itself is no flow chart."""
+
+    model: HSSM
+    backward: Array  # [state]: stands in for the rest of the call
+    transitions: Array  # expected counts in the training calls
+
+    @classmethod
+    def of(cls, model: HSSM, bags: Bags) -> "Live":
+        """The backward term is the one under which each state's live share equals its share in hindsight."""
+        smoothed, backward = model.hindsight(bags), np.ones(len(model.start))
+        filtered = cls(model, backward, np.empty(0)).posteriors(bags)
+        for _ in range(30):
+            backward *= (smoothed.states.sum(0) + 1e-3) / (normalised(filtered * backward).sum(0) + 1e-3)
+        return cls(model, backward / backward.max(), transition_counts(smoothed, bags.layout))
+
+    @torch.no_grad()
+    def posteriors(self, bags: Bags) -> Array:
+        filtered = forward(self.model.chain, self.model.evidence(bags).numpy(), bags.layout).filtered
+        return normalised(filtered * self.backward)
+
+    def encoder_graph(self) -> bytes:
+        """Padded tokens [position, utterance] to each state's evidence. The bias in each row scales it by length."""
+        g, table = Graph(), (self.model.state_words.T + self.model.state_bias).detach().numpy()
+        table = np.pad(table - table.mean(1, keepdims=True), ((1, 0), (0, 0)))
+        rows = g.op("Gather", table, g.input("tokens", INT, ["position", "utterance"]))
+        return g.serialize({"features": (g.op("ReduceSum", rows, [0], keepdims=0), FLOAT, ["utterance", len(table.T)])})
+
+    def step_graph(self) -> bytes:
+        """Carries the forward message, the expected state and Viterbi's scores, each as they reach the next turn.
+
+        It has no Exp or Log, whose last bit in ONNX Runtime depends on a value's place in the batch.
+        """
+        g, chain, size = Graph(), self.model.chain, len(self.backward)
+        features, speakers = g.input("features", FLOAT, ["session", size]), g.input("speakers", INT, ["session"])
+        reached, expected, scores = g.split(g.input("carry", FLOAT, ["session", 3 * size]), [size] * 3)
+        by_speaker = np.pad(self.model.state_speakers.detach().log_softmax(1).numpy().T, ((1, 0), (0, 0)))
+        moves = normalised(self.transitions[:, :-1] + _TRANSITION_PRIOR)
+
+        def total(values: str) -> str:
+            return g.op("MatMul", values, np.ones((size, 1)))
+
+        def shares(values: str) -> str:
+            return g.op("Div", values, total(values))
+
+        def best_of(values: str, bonus: Array) -> str:
+            return g.op("ArgMax", g.op("Add", values, bonus), axis=1, keepdims=0)
+
+        evidence = g.op("Add", features, g.op("Gather", by_speaker, speakers))
+        filtered = shares(g.op("Mul", g.op("Softmax", evidence), reached))
+        posterior = shares(g.op("Mul", filtered, self.backward))
+        following = g.op("MatMul", posterior, moves[:-1])
+        scores = g.op("Add", scores, evidence)
+        scores = g.op("Sub", scores, g.op("ReduceMax", scores, [1]))
+        paths = g.op("Add", g.op("Unsqueeze", scores, [1]), chain.links.T)  # [session, next state, state]
+        onward = g.op("MatMul", filtered, np.exp(chain.links)), following, g.op("ReduceMax", paths, [2], keepdims=0)
+        outputs = {
+            "posterior": (posterior, FLOAT, ("session", size)),
+            "following": (following, FLOAT, ("session", size)),
+            "expected": (total(g.op("Mul", posterior, expected)), FLOAT, ("session", 1)),
+            "pointers": (g.op("ArgMax", paths, axis=2, keepdims=0), INT, ("session", size)),
+            "best": (best_of(scores, np.log(self.backward)), INT, ("session",)),
+            "last": (best_of(scores, chain.end), INT, ("session",)),
+            "carried": (g.op("Concat", *onward, axis=1), FLOAT, ("session", 3 * size)),
+        }
+        return g.serialize(outputs, carry=np.r_[np.exp(chain.start), moves[-1], chain.start])
