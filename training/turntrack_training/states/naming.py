@@ -31,7 +31,7 @@ def describe(corpus: Corpus, lexicon: Lexicon, bags: Bags, states: Array, kept: 
     counts = (bags.counts.T @ states).T
     expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
     telling = counts * np.log((counts + 1) / (expected + 1))
-    readable = np.array([_is_readable(word) for word in lexicon.words])
+    readable = np.array([is_readable(word) for word in lexicon.words])
     by_speaker = states.T @ bags.speakers
     phrases = _telling_phrases(corpus, set(lexicon.shares), states)
     names, described = set(kept.values()), []
@@ -47,7 +47,7 @@ def describe(corpus: Corpus, lexicon: Lexicon, bags: Bags, states: Array, kept: 
     return described
 
 
-def _is_readable(word: str) -> bool:
+def is_readable(word: str) -> bool:
     return bool(word and without_symbols([word])) and word not in _EMPTY and _PARTICLES.isdisjoint(word)
 
 
