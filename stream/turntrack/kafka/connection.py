@@ -148,6 +148,7 @@ async def started(client: Any) -> AsyncIterator[Any]:
     """Unlike aiokafka's own context, this also closes a client that fails to start."""
     try:
         await client.start()
+        await asyncio.sleep(0)  # aiokafka cannot stop tasks that have not begun
         yield client
     finally:
         await (client.stop() if hasattr(client, "stop") else client.close())

@@ -28,7 +28,7 @@ async def _send(producer: AIOKafkaProducer, topic: str, partition: int, records:
     while sent < len(records):
         batch = producer.create_batch()
         for key, value, headers in records[sent:]:
-            if batch.append(key=key, value=value, timestamp=None, headers=headers) is None:
+            if batch.append(key=key, value=value, timestamp=None, headers=list(headers)) is None:
                 break
         try:
             receipt = await (await producer.send_batch(batch, topic, partition=partition))

@@ -25,6 +25,7 @@ POLL_RECORDS = 2000
 SURVEY_SECONDS = 0.5
 _FRESH_SECONDS = 5.0
 log = logging.getLogger(__name__)
+log.setLevel(logging.WARNING)  # Faust's services log each start and stop under their subclass's module
 
 
 class Poll(NamedTuple):

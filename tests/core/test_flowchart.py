@@ -1,0 +1,25 @@
+from xml.etree import ElementTree
+
+from turntrack.core.bundle import State, StatePart
+from turntrack.core.flowchart import FlowChart
+
+NAMES = ['say "hi" <b>\x01', "end]"]
+STATES = [State(name=name, words=[], speaker="agent", share=0.5) for name in NAMES]
+CHART = FlowChart(StatePart(speakers=[], window=1, states=STATES, transitions=[[0, 95, 5], [0, 0, 95], [100, 0, 0]]))
+
+
+def test_the_cut_off_hides_rare_edges():
+    edges = [edge for edge in ElementTree.fromstring(CHART.svg(0.1)) if edge.get("class") == "edge"]
+    assert {(edge.get("data-from"), edge.get("data-to")): edge.get("display") for edge in edges} == {
+        ("2", "0"): None,
+        ("0", "1"): None,
+        ("0", "3"): "none",
+        ("1", "3"): None,
+    }
+    assert [CHART.dot(cut_off).count("->") for cut_off in (0.01, 0.1)] == [4, 3]
+
+
+def test_names_stay_text_in_each_format():
+    assert 'say "hi" <b> ' in ElementTree.fromstring(CHART.svg()).itertext()
+    assert r'n0 [label="say \"hi\" <b> "];' in CHART.dot()
+    assert 'n0["say #34;hi#34; #60;b#62; "]\n  n1["end#93;"]' in CHART.mermaid()

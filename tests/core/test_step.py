@@ -1,0 +1,113 @@
+import itertools
+import math
+
+import msgspec
+import pytest
+
+from tests.support import SPOKEN, end, plain, say, traffic, values
+from turntrack import InvalidEvent, Tracker
+from turntrack.core.events import Event
+from turntrack.core.step import Arrival, Settings, Step
+from turntrack_models import SAMPLE_RULES
+
+
+def of_type(kind, updates):
+    return [update for update in plain(updates) if update["type"] == kind]
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 64])
+def test_batch_size_changes_nothing(size):
+    events, tracker = traffic(25, 20), Tracker(rules=SAMPLE_RULES)
+    batched = [u for start in range(0, len(events), size) for u in tracker.track(events[start : start + size])]
+    assert batched == Tracker(rules=SAMPLE_RULES).track(events)
+
+
+def test_interleaving_changes_not_even_the_carried_bits():
+    def carried(events):
+        sessions = {}
+        Step(Settings())([Arrival(e["session_id"], Event(**e), None, 0) for e in events if "text" in e], sessions)
+        return sessions
+
+    events = traffic(25, 20)
+    together = carried(events)
+    for name in ("call-0", "call-7", "call-24"):
+        assert carried([event for event in events if event["session_id"] == name]) == {name: together[name]}
+    apart = sorted(events, key=lambda event: event["session_id"])
+    assert values(plain(Tracker().track(events))) == values(plain(Tracker().track(apart)))
+
+
+def test_tags_are_well_formed_and_the_summary_agrees_with_them():
+    updates = Tracker().track(sorted(traffic(40, 30), key=lambda event: event["session_id"]))
+    calls = itertools.groupby(of_type("topic", updates), lambda update: update["session_id"])
+    for (_, call), summary in zip(calls, of_type("session", updates), strict=True):
+        tags = [update["tag"] for update in call]
+        assert all(tag[0] != "I" or tag[2:] == before[2:] for before, tag in itertools.pairwise(["O", *tags]))
+        rebuilt = ["O"] * 30
+        for segment in summary["segments"]:
+            for turn in range(segment["start"], segment["end"] + 1):
+                rebuilt[turn] = f"{'B' if turn == segment['start'] else 'I'}-{segment['topic']}"
+        assert rebuilt == tags
+        assert sum(stay["turns"] for stay in summary["path"]) == 30
+
+
+def test_the_shipped_bundle_follows_the_sample_calls():
+    updates = of_type("topic", Tracker().track(SPOKEN))
+    assert sum(update["topic"] == event["tag"][2:] for update, event in zip(updates, SPOKEN, strict=True)) > 0.85 * len(SPOKEN)
+
+
+def test_partials_and_repeated_ids_are_dropped_and_repeated_words_are_not():
+    events = [say("a", "ye", final=False, utterance_id=1), *(say("a", "yes", utterance_id=n) for n in (1, 1, 2))]
+    assert [(u["turn"], u["utterance_id"]) for u in of_type("topic", Tracker().track(events))] == [(0, 1), (1, 2)]
+
+
+def test_a_late_turn_is_tracked_and_marked():
+    stamps = ["2026-01-01T00:00:10Z", 1767225605, 1767225611000]
+    updates = of_type("topic", Tracker().track([say("a", "hi", timestamp=stamp) for stamp in stamps]))
+    assert [(u["timestamp"], u.get("out_of_order")) for u in updates] == list(zip(stamps, [None, True, None], strict=True))
+
+
+def test_an_end_closes_the_id_for_ten_minutes():
+    events = [say("a", "hi", timestamp=0), end("a", timestamp=10), end("a", timestamp=11)]
+    updates = plain(Tracker().track([*events, say("a", "late", timestamp=600), say("a", "new", timestamp=700)]))
+    assert [update["type"] for update in updates] == ["topic", "state", "session", "refusal", "topic", "state"]
+    assert updates[4]["turn"] == 0
+    assert updates[4]["id"] != updates[0]["id"]
+
+
+def test_a_hold_ends_no_call_and_a_long_idle_time_does():
+    updates = plain(Tracker().track([say("a", "hi", timestamp=seconds) for seconds in (0, 900, 5000)]))
+    assert [u.get("reason", u.get("turn")) for u in updates if u["type"] != "state"] == [0, 1, "idle", 0]
+
+
+def test_speakers_map_in_any_case_and_an_unknown_one_still_gets_updates():
+    events = [say("a", "hello", speaker) for speaker in ("CALLER", "Inbound_Track", "interpreter")]
+    updates = of_type("state", Tracker(speakers={"inbound_track": "agent"}).track(events))
+    assert [update["speaker"] for update in updates] == ["customer", "agent", "interpreter"]
+
+
+def test_text_can_be_kept_back():
+    tracker = Tracker(send_text=False)
+    assert "zebra" not in str(tracker.track(say("a", "zebra zebra")) + tracker.close())
+
+
+def test_a_bad_event_in_a_batch_applies_none_of_it():
+    tracker = Tracker()
+    with pytest.raises(InvalidEvent, match="session_id"):
+        tracker.track([say("a", "hello"), {"text": "hello"}])
+    assert tracker.close() == []
+
+
+def test_a_call_of_ten_thousand_turns_stays_finite_and_bounded():
+    step, sessions = Step(Settings(rules=SAMPLE_RULES)), {}
+    spoken = itertools.islice(itertools.cycle(SPOKEN), 10_000)
+    events = (Event("a", "utterance", e["speaker"], f"{e['text']} w{n}", n) for n, e in enumerate(spoken))
+    arrivals = [Arrival("a", event, None, 0) for event in events]
+    step(arrivals[:20], sessions)
+    assert len(msgspec.msgpack.encode(sessions["a"])) < 4096
+    step(arrivals[20:], sessions)
+    assert len(msgspec.msgpack.encode(sessions["a"])) < 8192
+    topic, state = arrivals[-1].updates
+    assert 0 < topic.confidence <= 1
+    assert math.isfinite(state.surprise)
+    assert sum(state.posterior) == pytest.approx(1, abs=1e-4)
+    assert step.end(sessions["a"], "end")[0][-1].cut == ["keywords", "path", "segments"]

@@ -1,0 +1,61 @@
+import csv
+import json
+import subprocess
+
+import pyarrow.parquet
+
+from tests.support import COMMAND, end, plain, read_lines, run, say, traffic, values, write_lines
+from turntrack import Tracker
+from turntrack.core import tracker
+
+
+def test_any_number_of_processes_gives_the_api_s_updates_in_one_order(tmp_path):
+    events = traffic(800, 15)[:-50]  # more than one block, with some calls left open
+    file, api = write_lines(tmp_path / "calls.jsonl", events), Tracker()
+    alone = run("track", file).stdout
+    assert run("track", file, "--processes", 3).stdout == alone
+    assert values(read_lines(alone)) == values(plain(api.track(events) + api.close()))
+
+
+def test_a_pipe_is_answered_line_by_line():
+    with subprocess.Popen([*COMMAND, "track", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        print(json.dumps(say("a", "hello")), file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline())["text"] == "hello"
+        process.stdin.close()
+        assert json.loads(process.stdout.readlines()[-1])["reason"] == "end-of-input"
+
+
+def test_a_bad_line_is_named_and_the_rest_is_tracked(tmp_path):
+    done = run("track", write_lines(tmp_path / "a.jsonl", [{"text": "x"}, say("a", "hi")]), status=1)
+    assert "a.jsonl, line 1:" in done.stderr
+    assert [update["type"] for update in read_lines(done.stdout)] == ["topic", "state", "session"]
+
+
+def test_csv_and_parquet_hold_the_updates_and_a_formula_stays_text(tmp_path):
+    file = write_lines(tmp_path / "a.jsonl", [say("@a", "=1+1")])
+    for name in ("out.csv", "out.parquet"):
+        run("track", file, "--out", tmp_path / name)
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
+    table = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    assert (rows[0]["session_id"], rows[0]["text"], table[0]["text"]) == ("'@a", "'=1+1", "=1+1")
+    assert [row["id"] for row in rows] == [row["id"] for row in table] == [u["id"] for u in read_lines(run("track", file).stdout)]
+
+
+def test_an_interrupted_job_leaves_the_earlier_output(tmp_path):
+    out = tmp_path / "out.jsonl"
+    out.write_text("earlier")
+    command = [*COMMAND, "track", "-", "--out", out]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        print(json.dumps(say("a", "hello")), "{", sep="\n", file=process.stdin, flush=True)
+        assert "line 2" in process.stderr.readline()
+        process.terminate()
+        assert process.wait() != 0
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.jsonl", "earlier")]
+
+
+def test_ended_calls_leave_memory(monkeypatch):
+    monkeypatch.setattr(tracker, "REMEMBERED_RECORDS", 10)
+    api = Tracker()
+    for call in range(100):
+        api.track([say(call, "hi"), end(call)])
+    assert len(api._calls.sessions) < 10

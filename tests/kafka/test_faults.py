@@ -1,0 +1,196 @@
+"""The delivery promise, under each fault that it names."""
+
+import json
+import random
+import shutil
+import signal
+import time
+
+import confluent_kafka
+import psutil
+import pytest
+
+from tests.kafka.cluster import PARTITIONS
+from tests.support import end, say, traffic, wait_until
+from turntrack.core import bundle
+from turntrack_models import DEFAULT_BUNDLE
+
+
+def in_parts(events, count):
+    size = -(-len(events) // count)
+    return [events[start : start + size] for start in range(0, len(events), size)]
+
+
+def test_a_stop_and_a_start_halfway_change_nothing(pipeline):
+    first, second = in_parts(traffic(60), 2)
+    pipeline.send(first)
+    worker = pipeline.worker()
+    wait_until(lambda: worker.metric("turntrack_events_total") == len(first))
+    worker.stop()
+    pipeline.send(second)
+    worker = pipeline.worker()
+    pipeline.assert_exact()
+    assert worker.metric("turntrack_events_total") == len(second)  # a clean stop commits all
+
+
+def test_kills_at_random_moments_under_a_backlog(pipeline):
+    kills, rng, pauses = 20 if pipeline.full else 3, random.Random(0), []
+    for part in in_parts(traffic(500 * kills, 20), kills):
+        pipeline.send(part)
+        worker, began = pipeline.worker(), time.monotonic()
+        wait_until(lambda worker=worker: worker.metric("turntrack_updates_total"))
+        pauses.append(time.monotonic() - began)
+        time.sleep(rng.uniform(0, 0.4))
+        worker.kill()
+    pipeline.worker()
+    pipeline.assert_exact()
+    print(f"work resumed within {max(pauses):.1f} s")
+
+
+def test_a_crash_between_outputs_and_changelog_repeats_the_same_updates(pipeline):
+    crash = """
+import os, turntrack.kafka.worker as worker
+deliver = worker.deliver
+async def crashing(producer, outbox, timeout):
+    if any("changelog" in topic for topic, _ in outbox):
+        os._exit(9)
+    return await deliver(producer, outbox, timeout)
+worker.deliver = crashing
+"""
+    pipeline.send(traffic(20))
+    assert pipeline.worker(patch=crash).process.wait(60) == 9
+    pipeline.worker()
+    pipeline.wait_for("topics", 20 * 12 + 1)
+    pipeline.assert_exact()
+
+
+def test_one_two_three_and_again_one_worker_under_load(pipeline):
+    parts, workers = iter(in_parts(traffic(300, 30), 400)), []
+
+    def load_until(condition):
+        wait_until(lambda: pipeline.send(next(parts, [])) or condition())
+
+    for _ in range(3):
+        workers.append(pipeline.worker())
+        load_until(lambda: workers[-1].metric("turntrack_updates_total"))
+    for worker in workers[:2]:
+        worker.process.terminate()
+        load_until(lambda worker=worker: worker.process.poll() is not None)
+        assert worker.process.returncode == 0
+    pipeline.send([event for part in parts for event in part])
+    pipeline.assert_exact()
+
+
+def test_a_worker_frozen_in_mid_batch_past_its_session_timeout(pipeline):
+    freeze = """
+import os, signal, turntrack.kafka.worker as worker
+deliver, pending = worker.deliver, [True]
+async def freezing(producer, outbox, timeout):
+    if any("changelog" in topic for topic, _ in outbox) and pending and pending.pop():
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return await deliver(producer, outbox, timeout)
+worker.deliver = freezing
+"""
+    first, second, third, fourth = in_parts(traffic(100), 4)
+    pipeline.send(first)
+    frozen = pipeline.worker(patch=freeze)
+    wait_until(lambda: psutil.Process(frozen.process.pid).status() == psutil.STATUS_STOPPED)
+    pipeline.send(second)
+    other = pipeline.worker()
+    wait_until(lambda: other.metric("turntrack_events_total") == len(first + second))
+    frozen.process.send_signal(signal.SIGCONT)  # it now writes stale records after the other's
+    wait_until(lambda: frozen.log.count('"recovered"') >= 2)
+    pipeline.send(third)
+    for worker in (other, frozen):
+        worker.stop()
+    pipeline.send(fourth)
+    pipeline.worker()
+    pipeline.assert_exact()
+
+
+def test_a_broker_that_comes_late_and_later_restarts(pipeline):
+    broker, (first, second, third) = pipeline.cluster.broker, in_parts(traffic(1000), 3)
+    pipeline.send(first)
+    broker.stop()
+    try:
+        worker = pipeline.worker().ready("/healthz")
+        wait_until(lambda: worker.get("/ready") == (503, '{"status": "waiting for the broker"}'))
+    finally:
+        broker.start()
+    worker.ready()
+    pipeline.send(second)
+    broker.stop()
+    try:
+        wait_until(lambda: worker.get("/ready")[0] == 503)
+        time.sleep(45 * pipeline.full)
+    finally:
+        broker.start()
+    pipeline.send(third)
+    pipeline.assert_exact()
+    assert worker.process.poll() is None
+
+
+@pytest.mark.parametrize("topic", ["{}.states", "{}-sessions-changelog"])
+def test_a_failed_send_ends_the_worker_and_loses_nothing(pipeline, topic):
+    worker, topic = pipeline.worker().ready(), topic.format(pipeline.prefix)
+    pipeline.configure(topic, {"max.message.bytes": 100})
+    time.sleep(0.5)
+    pipeline.send(traffic(10))
+    assert worker.process.wait(60) == 1
+    assert f"the broker refused records for {topic}" in worker.log
+    pipeline.configure(topic, {"max.message.bytes": 1 << 20})
+    pipeline.worker()
+    pipeline.assert_exact()
+
+
+def test_an_inference_error_ends_the_worker_and_loses_nothing(pipeline, tmp_path):
+    broken = bundle.Bundle(shutil.copytree(DEFAULT_BUNDLE, tmp_path / "broken"))
+    part = broken.topic_part()
+    files = {role: broken.read(part, role) for role in part.files}
+    files["vocabulary.json"] = json.dumps(broken.word_shares(part) | {"pastthetable": 0.1}).encode()
+    bundle.save(broken.folder, part, files)
+    pipeline.send([say("a", "pastthetable"), end("a")])
+    worker = pipeline.worker("--model", broken.folder)
+    assert worker.process.wait(60) == 1
+    assert "pastthetable" not in worker.log
+    pipeline.worker()
+    pipeline.assert_exact()
+
+
+def test_recovery_after_the_changelog_was_compacted_and_its_sessions_deleted(pipeline):
+    soon = "import turntrack.core.step as step; step.CLOSED_SECONDS = 1"
+    first, second = in_parts(traffic(8, name="open"), 2)
+    worker = pipeline.worker(patch=soon).ready()
+    eager = {"segment.ms": 100, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0, "max.compaction.lag.ms": 100}
+    pipeline.configure(pipeline.changelog, eager)
+    pipeline.send(first + traffic(40, name="done"))
+    wait_until(lambda: len({r.key() for r in pipeline.records(pipeline.changelog) if r.value() is None}) == 40)
+    wait_until(lambda: worker.metric("turntrack_open_sessions") == 8)
+    worker.stop()
+
+    def keys_left():
+        reader = confluent_kafka.Consumer(pipeline.cluster.options | {"group.id": "x", "fetch.wait.max.ms": 20})
+        reader.assign([confluent_kafka.TopicPartition(pipeline.changelog, p, -2) for p in range(PARTITIONS)])
+        keys = {record.key()[:4] for record in reader.consume(10_000, 1) if record.key()}
+        reader.close()
+        return keys
+
+    wait_until(lambda: keys_left() == {b"open"})  # so the last offsets hold no record
+    pipeline.send(second)
+    pipeline.worker()
+    pipeline.assert_exact()
+
+
+def test_a_recreated_input_topic_is_not_mistaken_for_a_replay(pipeline):
+    first, second = in_parts(traffic(20), 2)
+    pipeline.send(first)
+    worker = pipeline.worker()
+    wait_until(lambda: worker.metric("turntrack_events_total") == len(first))
+    worker.stop()
+    pipeline.admin.delete_topics([pipeline.input])[pipeline.input].result()
+    wait_until(lambda: pipeline.input not in pipeline.admin.list_topics().topics)
+    pipeline.create()
+    del pipeline.producer
+    pipeline.send(second)
+    pipeline.worker()
+    pipeline.assert_exact()

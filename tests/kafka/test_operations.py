@@ -1,0 +1,144 @@
+import json
+from importlib.metadata import version
+
+import psutil
+import pytest
+
+from deploy.local_kafka import free_port
+from tests.kafka.cluster import OUTPUTS, PASSWORD
+from tests.support import end, read_lines, run, say, traffic, values, wait_until, write_lines
+from turntrack.kafka.faust_internals import WRITTEN_FOR
+
+
+def test_the_private_names_were_written_for_these_versions():
+    assert {name: version(name) for name in WRITTEN_FOR} == WRITTEN_FOR
+
+
+def test_replay_through_two_processes_equals_track(pipeline, tmp_path):
+    file = write_lines(tmp_path / "calls.jsonl", [event for event in traffic(30) if "text" in event])
+    run("replay", file, *pipeline.arguments)
+    worker = pipeline.worker("--processes", 2)
+    tracked = values(read_lines(run("track", file, "--rules", pipeline.rules).stdout.replace("end-of-input", "end")))
+    wait_until(lambda: len(values(pipeline.read(*OUTPUTS))) == len(tracked))
+    assert values(pipeline.read(*OUTPUTS)) == tracked
+    children = psutil.Process(worker.process.pid).children()
+    worker.stop()
+    assert not psutil.wait_procs(children, 20)[1]
+
+
+def test_metrics_logs_and_listeners(pipeline):
+    worker = pipeline.worker().ready()
+    pipeline.send([say("a", "zebra, card 4111 1111 1111 1111"), {"session_id": "b", "text": "zebra"}])
+    wait_until(lambda: worker.metric("turntrack_events_total") == 2)
+    for name in ("open_sessions", "dead_letters_total", "tags_total"):
+        assert worker.metric(f"turntrack_{name}") == 1
+    assert worker.metric("turntrack_latency_seconds_count") >= 1
+    listening = [c.laddr for c in psutil.Process(worker.process.pid).net_connections() if c.status == "LISTEN"]
+    assert listening == [("127.0.0.1", worker.port)]
+    assert worker.get("/table/")[0] == 404
+    worker.stop()
+    assert [line["message"] for line in read_lines(worker.log) if line["level"] == "info"] == ["started", "recovered", "stopped"]
+    assert "zebra" not in worker.log
+    (record,) = wait_until(lambda: pipeline.records(pipeline.changelog))
+    assert b"zebra, card [CARD]" in record.value()
+
+
+def test_a_silent_call_alerts_and_then_ends_once(pipeline):
+    pipeline.rules.write_text('[[rule]]\nname = "quiet"\nwhen = "silence"\nseconds = 1')
+    worker = pipeline.worker("--idle-seconds", 3).ready()
+    pipeline.send([say("a", "hello")])
+    (summary,) = pipeline.wait_for("sessions", 1)
+    assert (summary["reason"], summary["alerts"]) == ("idle", ["quiet"])
+    pipeline.send([say("a", "hello again")])
+    first, second = pipeline.wait_for("topics", 2)
+    assert second["turn"] == 0
+    assert first["id"] != second["id"]
+    worker.stop()
+
+
+def test_a_new_bundle_keeps_the_open_calls(pipeline, small_bundle):
+    pipeline.send([say("a", "i need a taxi driver"), say("a", "which street", "agent")])
+    worker = pipeline.worker()
+    pipeline.wait_for("topics", 2)
+    worker.stop()
+    pipeline.send([say("a", "monday cheap fare"), end("a")])
+    pipeline.worker("--model", small_bundle)
+    before, _, after = pipeline.wait_for("topics", 3)
+    assert (after["turn"], after["topic"]) == (2, "RIDE")
+    assert after["model"] != before["model"]
+    assert pipeline.wait_for("sessions", 1)[0]["turns"] == 3
+
+
+def test_mismatched_partitions_stop_the_start(pipeline):
+    pipeline.create()
+    pipeline.create(f"{pipeline.prefix}.states", partitions=3)
+    worker = pipeline.worker()
+    assert worker.process.wait(60) == 1
+    assert "has 3 partitions" in worker.log
+
+
+def test_a_feed_in_and_a_training_file_out(pipeline, tmp_path):
+    pipeline.create()
+    segment = {"EventType": "ADD_TRANSCRIPT_SEGMENT", "CallId": "c", "Channel": "CALLER", "SegmentId": "1"}
+    for text, partial in [("my card 41", True), ("=my card 4111 1111 1111 1111", False), ("a second final", False)]:
+        pipeline.producer.produce(pipeline.input, json.dumps(segment | {"Transcript": text, "IsPartial": partial}), "c")
+    pipeline.producer.flush()
+    pipeline.worker("--feed", "lca")
+    (update,) = pipeline.wait_for("topics", 1)
+    run("export", *pipeline.arguments, "--feed", "lca", "--out", tmp_path / "said.csv")
+    run("export", *pipeline.arguments, "--topic", "topics", "--out", tmp_path / "tagged.jsonl")
+    assert read_lines((tmp_path / "tagged.jsonl").read_text())[0]["tag"] == update["tag"]
+    again = [u for u in read_lines(run("track", tmp_path / "said.csv").stdout) if u["type"] == "topic"]
+    assert [u["text"] for u in again] == [update["text"]] == ["=my card [CARD]"]
+
+
+def test_a_missing_broker_gets_one_line(tmp_path):
+    file = write_lines(tmp_path / "calls.jsonl", traffic(1))
+    assert "no broker listens" in run("replay", file, "--broker", f"127.0.0.1:{free_port()}", status=1).stderr
+
+
+def secured(cluster, listener, mechanism="PLAIN", **changes):
+    protocol = {"SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT"}.get(listener, "SSL")
+    settings = {"security_protocol": protocol}
+    if protocol.endswith("SSL"):
+        settings["ssl_ca"] = "broker.crt"
+    if listener == "MUTUAL":
+        settings |= {"ssl_cert": "client.crt", "ssl_key": "client.key"}
+    if protocol.startswith("SASL"):
+        settings |= {"sasl_mechanism": mechanism, "sasl_username": "tracker", "sasl_password": PASSWORD}
+    return {
+        f"TURNTRACK_{name.upper()}": str(cluster.folder / value if name.startswith("ssl") else value)
+        for name, value in (settings | changes).items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("listener", "mechanism"),
+    [("TLS", ""), ("MUTUAL", ""), ("SASL", "PLAIN"), ("SASL", "SCRAM-SHA-512"), ("CLEAR", "SCRAM-SHA-256")],
+)
+def test_every_command_works_under_security(pipeline, tmp_path, listener, mechanism):
+    env = secured(pipeline.cluster, listener, mechanism)
+    pipeline.arguments[1] = pipeline.cluster.addresses[listener]
+    pipeline.create()
+    worker, monitor = pipeline.worker(env=env), pipeline.start("monitor", env=env)
+    pipeline.sent = traffic(2)
+    run("replay", write_lines(tmp_path / "calls.jsonl", pipeline.sent), *pipeline.arguments, env=env)
+    pipeline.assert_exact()
+    wait_until(lambda: monitor.get("/api/calls")[1].count('"ended":"end"') == 2)
+    assert "wrote 24 turns" in run("export", *pipeline.arguments, "--out", tmp_path / "out.jsonl", env=env).stderr
+    monitor.stop()
+    assert PASSWORD not in worker.log + monitor.log
+
+
+@pytest.mark.parametrize(
+    ("listener", "changes"),
+    [
+        ("TLS", {"ssl_ca": "stranger.crt"}),
+        ("MUTUAL", {"ssl_cert": "stranger.crt", "ssl_key": "stranger.key"}),
+        ("SASL", {"sasl_password": "wrong"}),
+    ],
+)
+def test_wrong_credentials_get_one_line(cluster, tmp_path, listener, changes):
+    file, env = write_lines(tmp_path / "calls.jsonl", traffic(1)), secured(cluster, listener, **changes)
+    (line,) = run("replay", file, "--broker", cluster.addresses[listener], env=env, status=1).stderr.splitlines()
+    assert "check the protocol, certificates and credentials" in line

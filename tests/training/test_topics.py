@@ -1,0 +1,101 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support import TOPIC_WORDS, made_up, write_lines
+from turntrack import Tracker, TurntrackError
+from turntrack.core.bundle import Bundle
+from turntrack.core.text import Vocabulary
+from turntrack.core.topics import TopicModel
+from turntrack_training import evaluate, read_corpus, staging, train_topics
+from turntrack_training.topics import architectures, export, served, trainer, training
+from turntrack_training.topics.comparison import compare_topics
+from turntrack_training.topics.proposal import propose_tags
+from turntrack_training.topics.vectors import word_vectors
+
+
+@pytest.fixture
+def held_out(tmp_path):
+    return write_lines(tmp_path / "test.jsonl", made_up(12, seed=1, topics=3))
+
+
+@pytest.fixture
+def small_sizes(monkeypatch):
+    for name, row in architectures.ARCHITECTURES.items():
+        if isinstance(row, architectures.Neural):
+            small = replace(row, dimensions=24, filters=12, units=24, window=4, learning_rate=0.02, epochs=4)
+            monkeypatch.setitem(architectures.ARCHITECTURES, name, small)
+
+
+def test_the_default_learns(small_bundle, held_out):
+    assert evaluate(held_out, small_bundle)["topics"]["tag_f"] > 95
+
+
+@pytest.mark.parametrize("name", ["cnn", "rcnn", "bi-rcnn", "lrcn", "bi-lrcn", "default"])
+def test_pytorch_on_whole_dialogues_equals_onnx_turn_by_turn(name, corpus_file, held_out, tmp_path, small_sizes, monkeypatch):
+    saved, save = [], training._save
+    monkeypatch.setattr(training, "_save", lambda *arguments: saved.extend(arguments) or save(*arguments))
+    train_topics(corpus_file, tmp_path / "out", arch=name, epochs=1)
+    (_, network, coder, decoding, *_), corpus = saved, read_corpus(held_out)
+    corpus[0].utterances[1] = replace(corpus[0].utterances[1], text="", tokens=[])
+    model = TopicModel(Bundle(tmp_path / "out"))
+    batched = served.probabilities(model, corpus)
+    monkeypatch.setattr(staging, "_BATCH_TURNS", 1)
+    singly = served.probabilities(model, corpus)
+    np.testing.assert_allclose(singly, decoding.probabilities(trainer.logits_of(network, coder, corpus)), atol=1e-4)
+    np.testing.assert_array_equal(singly, batched)
+
+
+def test_an_export_that_differs_is_not_saved(corpus_file, tmp_path, small_sizes, monkeypatch):
+    graph = export.step_graph
+    monkeypatch.setattr(export, "step_graph", lambda network, temperature: graph(network, 2 * temperature))
+    with pytest.raises(TurntrackError, match="differs from the trained model"):
+        train_topics(corpus_file, tmp_path, epochs=1)
+    assert not (tmp_path / "manifest.json").exists()
+
+
+def test_all_sixteen_rows_and_the_default_beat_chance(corpus_file, held_out, tmp_path, small_sizes):
+    found = compare_topics(read_corpus(held_out), [], ["all"], read_corpus(corpus_file), None, tmp_path / "rows")
+    assert len(found) == 17
+    assert {name: scores["tag_f"] for name, scores in found.items() if scores["tag_f"] < 50} == {}
+    assert len(found["cnn"]["p_values"]) == 16
+
+
+def test_an_interrupted_run_goes_on_to_the_same_model(corpus_file, tmp_path, small_sizes, monkeypatch):
+    train_topics(corpus_file, tmp_path / "whole")
+    epochs, progress = [], trainer.progress
+
+    def interrupted(items, description):
+        epochs.append(description[6])
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return progress(items, description)
+
+    monkeypatch.setattr(trainer, "progress", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train_topics(corpus_file, tmp_path / "resumed")
+    train_topics(corpus_file, tmp_path / "resumed")
+    assert "".join(epochs) == "12334"
+    assert Bundle(tmp_path / "resumed").manifest == Bundle(tmp_path / "whole").manifest
+
+
+def test_vectors_come_from_a_file_or_an_encoder_s_table(tmp_path):
+    from safetensors.numpy import save_file
+
+    (tmp_path / "glove.txt").write_text("taxi 1 0\nroom 0 1\n")
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"model": {"vocab": {"taxi": 0, "room": 1}}}))
+    save_file({"embeddings.word_embeddings.weight": np.eye(2, dtype="f4")}, tmp_path / "model.safetensors")
+    for source in (str(tmp_path / "glove.txt"), f"hf:{tmp_path}"):
+        table = word_vectors(source, [], Vocabulary(["room", "taxi"]), 2, 0)
+        assert (table[2:] > 0).tolist() == [[False, True], [True, False]]
+
+
+def test_proposed_tags_spread_beyond_the_phrases_and_can_be_trained_on(corpus_file, tmp_path):
+    phrases = {topic: words[:2] for topic, words in TOPIC_WORDS.items()}
+    rows, truth = propose_tags(read_corpus(corpus_file), phrases), made_up(80)
+    assert np.mean([row["tag"] == event["tag"] for row, event in zip(rows, truth, strict=True)]) > 0.9
+    assert {row["labelled_by"] for row in rows} == {"machine"}
+    train_topics(write_lines(tmp_path / "proposed.jsonl", rows), tmp_path / "out", epochs=5)
+    assert Tracker(tmp_path / "out").track(truth[0])[0].tag == truth[0]["tag"]
