@@ -6,8 +6,11 @@ from hypothesis import HealthCheck, settings
 from deploy.local_kafka import missing_tools
 from tests.kafka.cluster import Cluster, Pipeline
 from tests.support import made_up, write_lines
+from turntrack_training import train_states, train_topics
 
-settings.register_profile("quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 
@@ -55,8 +58,6 @@ def corpus_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small_bundle(tmp_path_factory, corpus_file):
     """Both models, trained on the made-up dialogues. Copy it before changing it."""
-    from turntrack_training import train_states, train_topics
-
     folder = tmp_path_factory.mktemp("bundle")
     train_topics(corpus_file, folder, epochs=6)
     train_states(corpus_file, folder, states=4)

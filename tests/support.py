@@ -41,7 +41,9 @@ def traffic(calls, turns=12, seed=0, name="call"):
     for call in range(calls):
         start = rng.randrange(len(SPOKEN))
         stretch = (SPOKEN[(start + turn) % len(SPOKEN)] for turn in range(turns))
-        scripts[call] = iter([*(say(f"{name}-{call}", e["text"], e["speaker"]) for e in stretch), end(f"{name}-{call}")])
+        scripts[call] = iter(
+            [*(say(f"{name}-{call}", e["text"], e["speaker"]) for e in stretch), end(f"{name}-{call}")]
+        )
     order = list(scripts) * (turns + 1)
     rng.shuffle(order)
     return [next(scripts[call]) for call in order]
@@ -91,13 +93,15 @@ STEPS = [
 ]
 
 
-def made_up(calls, seed=0, topics=2):
+def made_up(calls, seed=0, topics=2, topic_words=1):
     """Dialogues with a known structure: each topic passes through four steps, whose words give them away."""
     rng = random.Random(seed)
     rows = []
     for call in range(calls):
         for topic in rng.sample(sorted(TOPIC_WORDS), topics):
             for step, (speaker, act, words) in enumerate(STEPS):
-                text = " ".join([*rng.choices(words, k=rng.randint(4, 6)), rng.choice(TOPIC_WORDS[topic]), "the"])
+                text = " ".join(
+                    [*rng.choices(words, k=rng.randint(4, 6)), *rng.choices(TOPIC_WORDS[topic], k=topic_words), "the"]
+                )
                 rows.append(say(f"s{seed}-{call}", text, speaker, tag=f"{'I' if step else 'B'}-{topic}", act=act))
     return rows

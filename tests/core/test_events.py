@@ -14,7 +14,9 @@ NAMES = """session_id speaker text type final timestamp meta utterance_id audio_
 Transcript Content ParticipantRole CallId Channel EndTime IsPartial CallSid TranscriptionEvent TranscriptionData Track
 SequenceId end SEGMENTS START transcription-content""".split()  # noqa: SIM905
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(NAMES)
-DOCUMENTS = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(NAMES), inner))
+DOCUMENTS = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(NAMES), inner)
+)
 TRACKER = Tracker()
 
 TRANSCRIPT = {"Id": "t1", "ParticipantRole": "AGENT", "Content": "Hello.", "EndOffsetMillis": 2500}

@@ -32,7 +32,9 @@ def test_what_is_masked(text, masked):
     assert prepared(text) == masked
 
 
-@pytest.mark.parametrize("text", ["a table for 4 at 7:30 pm", "on 2026-01-15", "$1,250,000.00", "one or two", "room 318"])
+@pytest.mark.parametrize(
+    "text", ["a table for 4 at 7:30 pm", "on 2026-01-15", "$1,250,000.00", "one or two", "room 318"]
+)
 def test_ordinary_numbers_stay(text):
     assert prepared(text) == text
 

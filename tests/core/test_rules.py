@@ -45,7 +45,9 @@ def test_a_call_run_backwards_is_unusual(fired):
 
 def test_a_phrase_is_whole_words_and_may_be_split_across_events(fired):
     rule = 'when = "said"; phrases = ["a manager"]; speaker = "Caller"'
-    assert fired(rule, [say("a", "a managerial matter"), say("a", "a manager?", "agent"), say("a", "A MANAGER!")]) == [2]
+    assert fired(rule, [say("a", "a managerial matter"), say("a", "a manager?", "agent"), say("a", "A MANAGER!")]) == [
+        2
+    ]
     assert fired(rule, [say("a", "get me a"), say("a", "manager"), say("a", "a manager")]) == [1]
 
 

@@ -52,7 +52,9 @@ def test_tags_are_well_formed_and_the_summary_agrees_with_them():
 
 def test_the_shipped_bundle_follows_the_sample_calls():
     updates = of_type("topic", Tracker().track(SPOKEN))
-    assert sum(update["topic"] == event["tag"][2:] for update, event in zip(updates, SPOKEN, strict=True)) > 0.85 * len(SPOKEN)
+    assert sum(update["topic"] == event["tag"][2:] for update, event in zip(updates, SPOKEN, strict=True)) > 0.85 * len(
+        SPOKEN
+    )
 
 
 def test_partials_and_repeated_ids_are_dropped_and_repeated_words_are_not():
@@ -63,7 +65,9 @@ def test_partials_and_repeated_ids_are_dropped_and_repeated_words_are_not():
 def test_a_late_turn_is_tracked_and_marked():
     stamps = ["2026-01-01T00:00:10Z", 1767225605, 1767225611000]
     updates = of_type("topic", Tracker().track([say("a", "hi", timestamp=stamp) for stamp in stamps]))
-    assert [(u["timestamp"], u.get("out_of_order")) for u in updates] == list(zip(stamps, [None, True, None], strict=True))
+    assert [(u["timestamp"], u.get("out_of_order")) for u in updates] == list(
+        zip(stamps, [None, True, None], strict=True)
+    )
 
 
 def test_an_end_closes_the_id_for_ten_minutes():

@@ -31,7 +31,10 @@ def saved(folder, name, content):
     [
         ("a.csv", CLEAN),
         ("A.CSV", "\ufeff" + CLEAN.replace("\n", "\r\n")),
-        ("a.csv", "Export of May\n\n" + CLEAN.replace("session_id,speaker,text", "Conversation ID, ROLE ,Utterance") + ",,\n"),
+        (
+            "a.csv",
+            "Export of May\n\n" + CLEAN.replace("session_id,speaker,text", "Conversation ID, ROLE ,Utterance") + ",,\n",
+        ),
         ("a.csv", "call_id;role;message\n" + "".join(";".join(turn) + "\n" for turn in TURNS)),
         ("a.tsv", "call_id\trole\tmessage\n" + "".join("\t".join(turn) + "\n" for turn in TURNS)),
         ("a.csv.gz", gzip.compress(CLEAN.encode())),
@@ -105,7 +108,9 @@ def test_labels_may_be_tags_or_plain_topics(tmp_path, labels):
 
 def test_toursg(tmp_path):
     segments = [("OPENING", "B"), ("ITINERARY", "B"), ("FOOD", "B"), ("FOOD", "I"), ("FOOD", "O")]
-    said = [{"speaker": "Guide", "transcript": "hi", "segment_info": {"topic": t, "target_bio": b}} for t, b in segments]
+    said = [
+        {"speaker": "Guide", "transcript": "hi", "segment_info": {"topic": t, "target_bio": b}} for t, b in segments
+    ]
     (tmp_path / "001").mkdir()
     saved(tmp_path, "001/log.json", json.dumps({"utterances": said}))
     saved(tmp_path, "001/label.json", "{}")

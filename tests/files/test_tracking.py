@@ -18,7 +18,9 @@ def test_any_number_of_processes_gives_the_api_s_updates_in_one_order(tmp_path):
 
 
 def test_a_pipe_is_answered_line_by_line():
-    with subprocess.Popen([*COMMAND, "track", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        [*COMMAND, "track", "-"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
         print(json.dumps(say("a", "hello")), file=process.stdin, flush=True)
         assert json.loads(process.stdout.readline())["text"] == "hello"
         process.stdin.close()
@@ -38,7 +40,11 @@ def test_csv_and_parquet_hold_the_updates_and_a_formula_stays_text(tmp_path):
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines()))
     table = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist()
     assert (rows[0]["session_id"], rows[0]["text"], table[0]["text"]) == ("'@a", "'=1+1", "=1+1")
-    assert [row["id"] for row in rows] == [row["id"] for row in table] == [u["id"] for u in read_lines(run("track", file).stdout)]
+    assert (
+        [row["id"] for row in rows]
+        == [row["id"] for row in table]
+        == [u["id"] for u in read_lines(run("track", file).stdout)]
+    )
 
 
 def test_an_interrupted_job_leaves_the_earlier_output(tmp_path):

@@ -168,14 +168,23 @@ def test_recovery_after_the_changelog_was_compacted_and_its_sessions_deleted(pip
     wait_until(lambda: worker.metric("turntrack_open_sessions") == 8)
     worker.stop()
 
+    # Only a later write closes a segment for compaction. An aborted one leaves no record that can be read.
+    producer = confluent_kafka.Producer(pipeline.cluster.options | {"transactional.id": pipeline.prefix})
+    producer.init_transactions()
+
     def keys_left():
+        producer.begin_transaction()
+        for partition in range(PARTITIONS):
+            producer.produce(pipeline.changelog, "aborted", "aborted", partition)
+        producer.flush()
+        producer.abort_transaction()
         reader = confluent_kafka.Consumer(pipeline.cluster.options | {"group.id": "x", "fetch.wait.max.ms": 20})
         reader.assign([confluent_kafka.TopicPartition(pipeline.changelog, p, -2) for p in range(PARTITIONS)])
         keys = {record.key()[:4] for record in reader.consume(10_000, 1) if record.key()}
         reader.close()
         return keys
 
-    wait_until(lambda: keys_left() == {b"open"})  # so the last offsets hold no record
+    wait_until(lambda: keys_left() == {b"open"})
     pipeline.send(second)
     pipeline.worker()
     pipeline.assert_exact()

@@ -37,7 +37,11 @@ def test_metrics_logs_and_listeners(pipeline):
     assert listening == [("127.0.0.1", worker.port)]
     assert worker.get("/table/")[0] == 404
     worker.stop()
-    assert [line["message"] for line in read_lines(worker.log) if line["level"] == "info"] == ["started", "recovered", "stopped"]
+    assert [line["message"] for line in read_lines(worker.log) if line["level"] == "info"] == [
+        "started",
+        "recovered",
+        "stopped",
+    ]
     assert "zebra" not in worker.log
     (record,) = wait_until(lambda: pipeline.records(pipeline.changelog))
     assert b"zebra, card [CARD]" in record.value()

@@ -12,7 +12,9 @@ CHAIN = Chain(RNG.normal(size=3), RNG.normal(size=(3, 3)), RNG.normal(size=3))
 
 def enumerated(evidence, ended=True):
     paths = np.array(list(itertools.product(range(3), repeat=len(evidence))))
-    scores = CHAIN.start[paths[:, 0]] + CHAIN.links[paths[:, :-1], paths[:, 1:]].sum(1) + ended * CHAIN.end[paths[:, -1]]
+    scores = (
+        CHAIN.start[paths[:, 0]] + CHAIN.links[paths[:, :-1], paths[:, 1:]].sum(1) + ended * CHAIN.end[paths[:, -1]]
+    )
     scores += evidence[np.arange(len(evidence)), paths].sum(1)
     return logsumexp(scores), np.exp(scores - logsumexp(scores)), np.eye(3)[paths]
 

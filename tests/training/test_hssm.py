@@ -23,7 +23,9 @@ OWN = torch.tensor([[0.8, -0.3, 0.0]], dtype=torch.float64)
 
 def bags_of(texts):
     counts = [np.bincount(np.array(text)[turn == TURN_OF], minlength=K) for text in texts for turn in range(len(SIZES))]
-    return Bags(sparse.csr_array(np.array(counts, float)), np.zeros((len(counts), 0)), Layout(np.full(len(texts), len(SIZES))))
+    return Bags(
+        sparse.csr_array(np.array(counts, float)), np.zeros((len(counts), 0)), Layout(np.full(len(texts), len(SIZES)))
+    )
 
 
 def random_model(sequential=True, coupling=1.0):
@@ -66,7 +68,9 @@ def test_likelihood_gradient_and_posterior_equal_enumeration(sequential):
     np.testing.assert_allclose(model.hindsight(bags_of([text])).states, states.detach(), rtol=1e-6)
 
 
-@pytest.mark.parametrize(("sequential", "coupling", "tolerance"), [(False, 0, 1e-12), (True, 0, 1e-12), (True, 0.5, 0.02)])
+@pytest.mark.parametrize(
+    ("sequential", "coupling", "tolerance"), [(False, 0, 1e-12), (True, 0, 1e-12), (True, 0.5, 0.02)]
+)
 def test_mean_field_is_near_the_exact_posterior(sequential, coupling, tolerance):
     model, bags = random_model(sequential, coupling), bags_of(TEXTS[::7])
     np.testing.assert_allclose(paper.mean_field(model, bags, None).states, model.hindsight(bags).states, atol=tolerance)

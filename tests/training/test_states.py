@@ -59,7 +59,7 @@ def test_the_live_posterior_is_the_same_for_equivalent_potentials(small_bundle, 
     model.start.data -= shift
     model.end.data += shift
     after = Live.of(model, bags)
-    np.testing.assert_allclose(after.posteriors(bags), posteriors, atol=0.01)
+    np.testing.assert_allclose(after.posteriors(bags), posteriors, atol=1e-6)
     np.testing.assert_allclose(after.transitions, before.transitions, atol=1e-6)
 
 

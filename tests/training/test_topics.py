@@ -1,8 +1,10 @@
 import json
 from dataclasses import replace
+from functools import partialmethod
 
 import numpy as np
 import pytest
+from gensim.models import Doc2Vec, Word2Vec
 
 from tests.support import TOPIC_WORDS, made_up, write_lines
 from turntrack import Tracker, TurntrackError
@@ -25,7 +27,7 @@ def held_out(tmp_path):
 def small_sizes(monkeypatch):
     for name, row in architectures.ARCHITECTURES.items():
         if isinstance(row, architectures.Neural):
-            small = replace(row, dimensions=24, filters=12, units=24, window=4, learning_rate=0.02, epochs=4)
+            small = replace(row, dimensions=24, filters=12, units=24, window=4, learning_rate=0.005, epochs=4)
             monkeypatch.setitem(architectures.ARCHITECTURES, name, small)
 
 
@@ -34,7 +36,9 @@ def test_the_default_learns(small_bundle, held_out):
 
 
 @pytest.mark.parametrize("name", ["cnn", "rcnn", "bi-rcnn", "lrcn", "bi-lrcn", "default"])
-def test_pytorch_on_whole_dialogues_equals_onnx_turn_by_turn(name, corpus_file, held_out, tmp_path, small_sizes, monkeypatch):
+def test_pytorch_on_whole_dialogues_equals_onnx_turn_by_turn(
+    name, corpus_file, held_out, tmp_path, small_sizes, monkeypatch
+):
     saved, save = [], training._save
     monkeypatch.setattr(training, "_save", lambda *arguments: saved.extend(arguments) or save(*arguments))
     train_topics(corpus_file, tmp_path / "out", arch=name, epochs=1)
@@ -56,8 +60,12 @@ def test_an_export_that_differs_is_not_saved(corpus_file, tmp_path, small_sizes,
     assert not (tmp_path / "manifest.json").exists()
 
 
-def test_all_sixteen_rows_and_the_default_beat_chance(corpus_file, held_out, tmp_path, small_sizes):
-    found = compare_topics(read_corpus(held_out), [], ["all"], read_corpus(corpus_file), None, tmp_path / "rows")
+def test_all_sixteen_rows_and_the_default_beat_chance(tmp_path, small_sizes, monkeypatch):
+    # In so small a vocabulary every word is a frequent one, which gensim would drop.
+    for model in (Doc2Vec, Word2Vec):
+        monkeypatch.setattr(model, "__init__", partialmethod(model.__init__, sample=0))
+    dialogues = read_corpus(write_lines(tmp_path / "all.jsonl", made_up(100, topic_words=8)))
+    found = compare_topics(dialogues[80:], [], ["all"], dialogues[:80], None, tmp_path, epochs=8)
     assert len(found) == 17
     assert {name: scores["tag_f"] for name, scores in found.items() if scores["tag_f"] < 50} == {}
     assert len(found["cnn"]["p_values"]) == 16

@@ -1,5 +1,6 @@
 """Trains and scores the models that turntrack serves. Needs the `train` extra."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,9 @@ if TYPE_CHECKING:
     from turntrack_training.evaluation import evaluate
     from turntrack_training.states.training import train_states
     from turntrack_training.topics.training import train_topics
+
+# PyTorch's threads would spin while they wait, which on a busy machine makes training ten times slower.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 __all__ = ["evaluate", "read_corpus", "train_states", "train_topics"]
 _HOMES = dict(zip(__all__, ("evaluation", "corpus", "states.training", "topics.training"), strict=True))

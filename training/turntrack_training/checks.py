@@ -44,7 +44,7 @@ def _warnings(files: Mapping[str, Corpus]) -> Iterator[str]:
         yield "train has no tags: `train states` needs none, and `propose` can suggest some"
     for topic, sessions in sorted(trained.items()):
         if sessions < RARE_SESSIONS:
-            yield f"the topic {topic} is too rare to learn: train has it in {sessions} sessions, and needs {RARE_SESSIONS}"
+            yield f"the topic {topic} is too rare to learn: {sessions} sessions have it, of {RARE_SESSIONS} needed"
     known = {topic.casefold() for topic in trained}
     for name, corpus in files.items():
         if unseen := sorted(topic for topic in _sessions_by_topic(corpus) if topic.casefold() not in known):
@@ -59,7 +59,7 @@ def _warnings(files: Mapping[str, Corpus]) -> Iterator[str]:
 def _errors(files: Mapping[str, Corpus]) -> Iterator[str]:
     for name, corpus in files.items():
         if places := [place for dialogue in corpus for place in dialogue.mended]:
-            yield f"broken BIO in {name}: {len(places)} I tags continue no segment of their topic: {'; '.join(places[:5])}"
+            yield f"broken BIO in {name}: {len(places)} I tags continue no segment: {'; '.join(places[:5])}"
     for first, second in combinations(files, 2):
         if shared := sorted({dialogue.id for dialogue in files[first]} & {dialogue.id for dialogue in files[second]}):
             yield f"{len(shared)} sessions are shared between {first} and {second}: {', '.join(shared[:5])}"

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 
 import typer
@@ -21,7 +22,7 @@ for command in (live.demo, tracking.track, live.worker, live.monitor, live.repla
 app.add_typer(models.train, name="train")
 for command in (models.evaluate, models.compare, models.report, models.states):
     app.command()(command)
-for command in (data.check, data.propose, data.export, data.schema):
+for command in (data.check, data.propose, data.export, data.samples, data.schema):
     app.command()(command)
 
 
@@ -31,6 +32,7 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     for library in ("aiokafka", "asyncio", "gensim"):  # what matters of these reaches the user as an error of ours
         logging.getLogger(library).setLevel(logging.CRITICAL)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         app()
     except TurntrackError as error:

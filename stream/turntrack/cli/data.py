@@ -16,6 +16,7 @@ from turntrack.core import updates
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Event
 from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
+from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
 
 log = logging.getLogger(__name__)
 Out = Annotated[Path, Option(metavar="FILE", help="Ends in .jsonl, .csv, .tsv or .parquet.")]
@@ -87,6 +88,17 @@ def export(
         rows = asyncio.run(exporter.export(kafka.connection(), topic, shape.as_feed(), preparing.preparer()))
         write(rows)
     log.info("wrote %d turns to %s", len(rows), out)
+
+
+def samples(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path()) -> None:
+    """Copy the model-written sample calls and the sample rules, to try the other commands on."""
+    copies = {folder / sample.name: sample.read_bytes() for sample in (SAMPLE_CALLS, SAMPLE_RULES)}
+    if taken := [copy for copy, content in copies.items() if copy.exists() and copy.read_bytes() != content]:
+        raise TurntrackError(f"{taken[0]} exists already: name another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for copy, content in copies.items():
+        copy.write_bytes(content)
+        log.info("wrote %s", copy)
 
 
 def schema(name: Annotated[str, Argument(help=", ".join(SCHEMAS))]) -> None:

@@ -133,7 +133,7 @@ def compare(
     from turntrack_training.topics.comparison import compare_topics
 
     with tempfile.TemporaryDirectory() as scratch:
-        held_out, folder = dev and corpora.read(dev), out or Path(scratch)
+        held_out, folder = corpora.read(dev) if dev else None, out or Path(scratch)
         results = compare_topics(test, model or [], arch or [], corpus, held_out, folder, window, epochs, seed)
     tables.show(results, as_json, tables.topic_comparison)
 

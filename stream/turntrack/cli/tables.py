@@ -7,7 +7,7 @@ from typing import Any
 
 from turntrack.core.bundle import Bundle
 
-Results = Mapping[str, Any]
+Results = Mapping[Any, Any]
 _PRF = ("precision", "recall", "f")
 
 
@@ -63,12 +63,12 @@ def topic_comparison(results: Results) -> None:
     groups = {name: {**scores["by_speaker"], "all": scores["tags"]} for name, scores in results.items()}
     titles = [f"{group} {key[0].upper()}" for group in next(iter(groups.values())) for key in _PRF]
     table(["model", *titles], ([name, *(g[k] for g in found.values() for k in _PRF)] for name, found in groups.items()))
+    others = ("likeliest_tag_f", "pk", "window_diff", "calibration_error")
     best = max(results, key=lambda name: results[name]["tag_f"])
     table(
         ["model", "segment F", "within", "between", "likeliest tag F", "Pk", "WindowDiff", "ECE", f"p against {best}"],
         (
-            [name, *(found["f"] for found in s["segments"].values()), s["likeliest_tag_f"], s["pk"], s["window_diff"]]
-            + [s["calibration_error"], s["p_values"].get(best)]
+            [name, *(found["f"] for found in s["segments"].values()), *map(s.get, others), s["p_values"].get(best)]
             for name, s in results.items()
         ),
     )

@@ -16,11 +16,11 @@ from turntrack.core.text import is_unspaced
 THEME = Path(__file__).with_name("theme.css")  # the colours of the chart, and of the pages that show it
 CUT_OFF = 0.1
 FAINTEST = 0.02  # rarer transitions are in no SVG, whatever the cut-off
-_BOX, _CELL, _PILL = np.array([148, 58]), np.array([205, 118]), np.array([70, 28])
+_BOX, _CELL, _PILL = np.array([160, 58]), np.array([215, 118]), np.array([70, 28])
 _ALONG = np.linspace(0, 1, 81)[:, None]
 _BENDS = (14, -14, 50, -50, 90, -90, 140, -140, 200, -200, 280, -280)
 _STYLE = """
-.flow { font: 13px system-ui, sans-serif; }
+.flow { font: 13.5px system-ui, sans-serif; }
 .flow text { fill: var(--ink, #1b2430); text-anchor: middle; }
 .flow rect { fill: var(--panel, #fff); stroke: var(--soft, #5b6675); }
 .flow .agent rect { fill: var(--agent, #e3edfb); }

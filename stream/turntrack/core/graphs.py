@@ -91,7 +91,7 @@ class Graphs:
         if len(carries) == len(turns):
             *outputs, carried = self._step.run(self._outputs, {**inputs, "carry": _stack(list(carries.values()))})
             _unstack(carried, list(carries.values()))
-            return outputs
+            return list(outputs)
 
         rank = {call: index for index, (call, _) in enumerate(Counter(calls).most_common())}
         ranked = [carries[call] for call in rank]

@@ -5,7 +5,7 @@ import datetime
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -73,7 +73,7 @@ def read_xlsx(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Shee
     pages: dict[str, list[Row]] = {}
     try:
         for page in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            page.reset_dimensions()  # type: ignore[attr-defined]  # exporters often state them wrongly
+            page.reset_dimensions()  # exporters often state them wrongly
             if page.sheet_state == "visible":
                 rows = ([_shown(cell.value, cell.number_format) for cell in row] for row in page.iter_rows())
                 pages[f"{name}, sheet {page.title!r}"] = list(enumerate(rows, 1))

@@ -64,7 +64,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
 
 class _Consumer(driver.Consumer):
-    app: "App"  # type: ignore[assignment]
+    app: "App"
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -172,7 +172,7 @@ class _Transport(driver.Transport):
 class App(faust.App):
     """A Faust app with one agent, which passes the input topic's polls to `handler`."""
 
-    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,name-defined]
+    class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         enable_kafka_producer = False  # Faust's cannot be made idempotent without transactions
         enable_web = False  # it would serve tables to anyone
 

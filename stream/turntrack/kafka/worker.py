@@ -123,6 +123,7 @@ async def run_worker(
         if reaching.cancel():
             return
         reaching.result()
+        health.progress("starting")
         partitions = await ensure_topics(connection)
         producer = connection.producer()
         await producer.start()

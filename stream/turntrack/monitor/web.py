@@ -2,14 +2,13 @@
 
 import hmac
 import ipaddress
-from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
 from typing import Protocol
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.typedefs import Handler, Middleware
 
 from turntrack.core.bundle import Manifest
 from turntrack.core.flowchart import THEME, FlowChart
@@ -92,7 +91,7 @@ def _digest(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _guard(token: str | None) -> Callable[..., object]:
+def _guard(token: str | None) -> Middleware:
     expected = _digest(token or "")
 
     @web.middleware

@@ -84,7 +84,7 @@ class Baseline:
             self._improve(bags)
 
     def _read(self, bags: Bags, memory: _Memory | None = None) -> tuple[Array, list[_Wave], _Memory]:
-        """Evidence [turn, state]. With a `memory`, nothing is learned from the turns, so their order is of no account."""
+        """Evidence [turn, state]. With a `memory`, nothing is learned from the turns, so any order gives the same."""
         layout, kind, size = bags.layout, self.kind, len(self._unigram)
         pairs = bags.by_dialogue.tocoo()
         keys = np.sort(pairs.row.astype(np.int64) * size + pairs.col)

@@ -1,6 +1,6 @@
 """Fits an HSM or HSSM from a start, by exact likelihood or the paper's way."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -84,7 +84,8 @@ def _optimizer(model: HSSM, exact: bool) -> torch.optim.Optimizer:
         return torch.optim.Adam(learned.values(), 0.02)
     # The paper's rate and momentum. At that rate the biases, which lengths multiply, would swing without bound.
     scaled = [learned.pop("state_bias"), learned.pop("topic_bias")]
-    return torch.optim.SGD([{"params": learned.values()}, {"params": scaled, "lr": 3e-4}], 0.1, momentum=0.9)
+    groups: list[dict[str, Any]] = [{"params": learned.values()}, {"params": scaled, "lr": 3e-4}]
+    return torch.optim.SGD(groups, 0.1, momentum=0.9)
 
 
 def fit(bags: Bags, start: Start, recipe: Recipe, seed: int, epochs: int = 6) -> HSSM:

@@ -23,8 +23,9 @@ class Live(NamedTuple):
     @classmethod
     def of(cls, model: HSSM, bags: Bags) -> "Live":
         """The backward term is the one under which each state's live share equals its share in hindsight."""
-        smoothed, backward = model.hindsight(bags), np.ones(len(model.start))
-        filtered = cls(model, backward, np.empty(0)).posteriors(bags)
+        smoothed, filtered = model.hindsight(bags), cls(model, np.ones(1), np.empty(0)).posteriors(bags)
+        values, vectors = np.linalg.eig(np.exp(model.chain.links))
+        backward = np.abs(vectors[:, values.real.argmax()])  # to begin with, that of a call which never ends
         for _ in range(30):
             backward *= (smoothed.states.sum(0) + 1e-3) / (normalised(filtered * backward).sum(0) + 1e-3)
         return cls(model, backward / backward.max(), transition_counts(smoothed, bags.layout))

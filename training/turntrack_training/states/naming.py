@@ -74,7 +74,7 @@ def _telling_phrases(corpus: Corpus, known: set[str], states: Array) -> list[lis
 
     def worth(phrase: Phrase, rate: float) -> float:
         content = sum(word not in _EMPTY for word in phrase)
-        return float(rate**2 / overall[phrase] * len(phrase) ** 0.6 * (0.15 + min(content, 2)))
+        return float(rate**2.6 / overall[phrase] * len(phrase) ** 0.6 * (0.15 + min(content, 2)))
 
     return [[_spelled(p) for p in sorted(rate, key=lambda p: (-worth(p, rate[p]), p))[:5]] for rate in rates]
 
@@ -100,9 +100,8 @@ def _spelled(phrase: Phrase) -> str:
 def match(earlier: Array, states: Array) -> tuple[Array, dict[int, int]]:
     """An order for the new states under which those that persist keep their ids, and the old id at each of those."""
     overlap = 2 * (earlier.T @ states) / (earlier.sum(0)[:, None] + states.sum(0) + 1e-9)
-    pairs = [
-        (int(o), int(n)) for o, n in zip(*linear_sum_assignment(-overlap), strict=True) if overlap[o, n] >= PERSISTS
-    ]
+    overlap[overlap < PERSISTS] = 0
+    pairs = [(int(o), int(n)) for o, n in zip(*linear_sum_assignment(-overlap), strict=True) if overlap[o, n]]
     count = states.shape[1]
     placed = {old: new for old, new in pairs if old < count}
     rest = iter(new for new in range(count) if new not in placed.values())

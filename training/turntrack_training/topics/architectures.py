@@ -23,11 +23,11 @@ class Neural:
     dimensions: int = 300
     widths: tuple[int, ...] = (3, 4, 5)
     filters: int = 100
-    cell: Literal["rnn", "lstm"] | None = None
+    cell: Literal["rnn", "lstm", "gru"] | None = None
     units: int = 500
     bidirectional: bool = False
-    carried: bool = False  # one recurrent step a turn through the call, in place of `window` steps from zero
     epochs: int = 12
+    turn_budget: int | None = None  # fewer epochs on a large corpus, so that training sees about so many turns
     learning_rate: float = 1e-3
     dropout: float = 0.25
     # Beyond the paper.
@@ -35,8 +35,14 @@ class Neural:
     turn_dropout: float = 0.0
     adversarial: float = 0.0  # length of the worst-case nudge to each utterance's word vectors
     act_weight: float = 0.0  # of predicting the dialogue act too, where the corpus has acts
+    foresight_weight: float = 0.0  # of predicting the next turn's common words too
     splice_share: float = 0.0  # of dialogues in which segments are swapped for like ones from other dialogues
     speech_share: float = 0.0  # of dialogues shown as a speech recogniser would write them
+
+    @property
+    def carried(self) -> bool:
+        """The GRU takes one step a turn through the call. The paper's cells take `window` steps from zero."""
+        return self.cell == "gru"
 
     @property
     def convolutional(self) -> bool:
@@ -74,21 +80,22 @@ ARCHITECTURES: dict[str, Architecture] = {
     "bi-lrcn": Neural(cell="lstm", bidirectional=True),
     "default": Neural(
         vectors="svd",
-        dimensions=96,
+        dimensions=64,
         widths=(1, 2, 3),
-        filters=128,
-        cell="lstm",
-        units=192,
-        carried=True,
-        epochs=14,
+        filters=96,
+        cell="gru",
+        units=128,
+        epochs=30,
+        turn_budget=480_000,
         learning_rate=4e-3,
         dropout=0.3,
         word_dropout=0.1,
         turn_dropout=0.1,
         adversarial=1.0,
-        act_weight=0.3,
+        act_weight=0.15,
+        foresight_weight=0.3,
         splice_share=0.5,
-        speech_share=0.3,
+        speech_share=0.5,
     ),
 }
 
@@ -101,7 +108,8 @@ def choose(name: str, window: int | None = None, epochs: int | None = None, vect
         raise TurntrackError(f"the window must be from 1 to {MAX_WINDOW} turns")
     architecture = replace(architecture, window=window or architecture.window)
     if isinstance(architecture, Neural):
-        architecture = replace(architecture, epochs=epochs or architecture.epochs)
+        if epochs:
+            architecture = replace(architecture, epochs=epochs, turn_budget=None)
         if vectors and architecture.convolutional:
             architecture = replace(architecture, vectors=vectors)
     return architecture

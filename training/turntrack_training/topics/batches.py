@@ -34,6 +34,9 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device) for tensor in self))
 
+    def turn_of_token(self) -> Tensor:
+        return torch.bucketize(torch.arange(len(self.tokens), device=self.tokens.device), self.starts, right=True) - 1
+
 
 class Coder:
     """The vocabulary, speakers and labels of one training run."""

@@ -32,12 +32,12 @@ def encoder_graph(encoder: Encoder, features: int) -> bytes:
 def step_graph(network: Network, temperature: float) -> bytes:
     """The last turns' features and speakers, and the carried values, to the probability of each tag."""
     g, context = Graph(), network.architecture.context
-    size = 2 * network.architecture.units if network.lstm else 1
+    size = network.architecture.units if network.gru else 1
     features = g.input("features", FLOAT, ["session", context, network.features])
     speakers = g.input("speakers", INT, ["session", context])
     carry = g.input("carry", FLOAT, ["session", size])
-    if network.lstm:
-        values, carry = _carried(g, network, network.lstm, features, speakers, carry)
+    if network.gru:
+        values, carry = _carried(g, network, network.gru, features, speakers, carry)
     else:
         values = _windowed(g, network, features, speakers)
     logits = g.linear(values, network.tagger.weight / temperature, network.tagger.bias / temperature)
@@ -55,17 +55,17 @@ def _lstm_cell(g: Graph, gates: str, cell: str | None, units: int) -> tuple[str,
     return g.op("Mul", g.op("Sigmoid", show), g.op("Tanh", cell)), cell
 
 
-def _carried(g: Graph, network: Network, lstm: nn.LSTM, features: str, speakers: str, carry: str) -> tuple[str, str]:
-    weights = {name: value.detach().numpy() for name, value in lstm.named_parameters()}
+def _carried(g: Graph, network: Network, gru: nn.GRU, features: str, speakers: str, carry: str) -> tuple[str, str]:
+    weights, units = {name: value.detach().numpy() for name, value in gru.named_parameters()}, gru.hidden_size
     from_words, from_speaker = np.split(weights["weight_ih_l0"], [network.features], 1)
     pooled = g.op("Squeeze", features, [1])
-    hidden, cell = g.split(carry, [lstm.hidden_size] * 2)
-    biases = g.op(
-        "Gather", from_speaker.T + weights["bias_ih_l0"] + weights["bias_hh_l0"], g.op("Squeeze", speakers, [1])
-    )
-    gates = g.linear(g.op("Concat", pooled, hidden, axis=1), np.hstack([from_words, weights["weight_hh_l0"]]), biases)
-    hidden, cell = _lstm_cell(g, gates, cell, lstm.hidden_size)
-    return g.op("Concat", hidden, pooled, axis=1), g.op("Concat", hidden, cell, axis=1)
+    biases = g.op("Gather", from_speaker.T + weights["bias_ih_l0"], g.op("Squeeze", speakers, [1]))
+    gates, candidate = g.split(g.linear(pooled, from_words, biases), [2 * units, units])
+    more, recalled = g.split(g.linear(carry, weights["weight_hh_l0"], weights["bias_hh_l0"]), [2 * units, units])
+    reset, keep = g.split(g.op("Sigmoid", g.op("Add", gates, more)), [units] * 2)
+    candidate = g.op("Tanh", g.op("Add", candidate, g.op("Mul", reset, recalled)))
+    hidden = g.op("Add", candidate, g.op("Mul", keep, g.op("Sub", carry, candidate)))
+    return g.op("Concat", hidden, pooled, axis=1), hidden
 
 
 def _windowed(g: Graph, network: Network, features: str, speakers: str) -> str:

@@ -110,6 +110,6 @@ def _fit_crf(features: _Features, window: int, tags: list[str], train: Corpus) -
         for items in _windows(features(corpus), corpus, window):
             tagger.set(items)
             marginals.append([tagger.marginal(tag, len(items) - 1) if tag in known else 0 for tag in tags])
-        return np.log(np.array(marginals) + np.exp(_NEVER))
+        return np.asarray(np.log(np.array(marginals) + np.exp(_NEVER)))
 
     return scores

@@ -10,6 +10,8 @@ from turntrack.core.text import PADDING, UNKNOWN
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import IGNORED, Batch, Coder
 
+_FORESEEN_WORDS = 512
+
 
 class Encoder(nn.Module):
     """Convolution and max-pooling, once for each utterance.
@@ -75,12 +77,13 @@ class Network(nn.Module):
         self.features = len(a.widths) * a.filters if a.convolutional else a.dimensions
         self.speaker_turns = 1 if a.carried else min(2, a.window)
         size = a.channels * self.features + self.speaker_turns * self.speakers
-        self.lstm = nn.LSTM(size, a.units, batch_first=True) if a.carried else None
+        self.gru = nn.GRU(size, a.units, batch_first=True) if a.carried else None
         directions = 0 if a.carried or not a.cell else 1 + a.bidirectional
         self.directions = nn.ModuleList(Recurrence(size, a) for _ in range(directions))
         size = a.units + self.features if a.carried else directions * a.units or size
         self.tagger = nn.Linear(size, len(coder.tags))
         self.act_tagger = nn.Linear(size, len(coder.acts)) if a.act_weight and coder.acts else None
+        self.foresight = nn.Linear(a.units, _FORESEEN_WORDS) if a.foresight_weight else None
 
     def embed(self, batch: Batch) -> Tensor:
         """Apart from `forward`, so that adversarial training can nudge the result."""
@@ -97,12 +100,15 @@ class Network(nn.Module):
         a = self.architecture
         pooled = self.encoder(vectors, batch.starts) if self.encoder else vectors
         speakers = F.one_hot(batch.speakers, self.speakers).float()
-        if self.lstm:
+        if self.gru:
             pooled = self._drop(pooled)
             if self.training and a.turn_dropout:
                 pooled = pooled * (torch.rand_like(pooled[:, :1]) >= a.turn_dropout)
-            state = _carry(self.lstm, torch.cat([pooled, speakers], 1), batch.depths)
-            return self._tag(torch.cat([self._drop(state), pooled], 1), batch)
+            state = self._drop(_carry(self.gru, torch.cat([pooled, speakers], 1), batch.depths))
+            logits, loss = self._tag(torch.cat([state, pooled], 1), batch)
+            if self.foresight and self.training:
+                loss = loss + a.foresight_weight * _next_words_loss(self.foresight(state).float(), batch)
+            return Output(logits, loss)
 
         turns = torch.arange(len(pooled), device=pooled.device)
         back = torch.arange(a.window, device=pooled.device)
@@ -139,13 +145,19 @@ class Network(nn.Module):
         return Output(logits, loss)
 
 
-def _carry(lstm: nn.LSTM, inputs: Tensor, depths: Tensor) -> Tensor:
+def _carry(gru: nn.GRU, inputs: Tensor, depths: Tensor) -> Tensor:
     dialogues = (depths == 0).cumsum(0) - 1
     longest = int(depths.max()) + 1
     places = dialogues * longest + depths
     padded = inputs.new_zeros((int(dialogues[-1]) + 1) * longest, inputs.shape[1]).index_copy(0, places, inputs)
-    states: Tensor = lstm(padded.view(-1, longest, inputs.shape[1]))[0]
+    states: Tensor = gru(padded.view(-1, longest, inputs.shape[1]))[0]
     return states.flatten(0, 1).index_select(0, places).float()
+
+
+def _next_words_loss(logits: Tensor, batch: Batch) -> Tensor:
+    turns = batch.turn_of_token()
+    foreseen = (batch.tokens > UNKNOWN) & (batch.tokens < _FORESEEN_WORDS) & (batch.depths[turns] > 0)
+    return -logits.log_softmax(1)[turns[foreseen] - 1, batch.tokens[foreseen]].sum() / foreseen.sum().clamp(min=1)
 
 
 def _loss(logits: Tensor, targets: Tensor) -> Tensor:

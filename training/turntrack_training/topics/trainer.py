@@ -23,6 +23,7 @@ from turntrack_training.topics.vectors import word_vectors
 
 log = logging.getLogger(__name__)
 PATIENCE = 3
+_FEWEST_EPOCHS = 4
 _WARM_UP_STEPS = 40
 _AVERAGED_STEPS = 100
 
@@ -58,6 +59,8 @@ def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: in
         log.info("resuming after epoch %d", run["epoch"])
 
     curriculum, epochs = Curriculum(train, architecture), architecture.epochs
+    if architecture.turn_budget:
+        epochs = min(epochs, max(_FEWEST_EPOCHS, architecture.turn_budget // curriculum.turns))
     while run["epoch"] < epochs and run["epoch"] - run["best_epoch"] < PATIENCE:
         rng = random.Random(f"{seed} {run['epoch']}")
         torch.manual_seed(rng.getrandbits(63))
@@ -107,7 +110,7 @@ def _backward(network: Network, batch: Batch) -> None:
 def _direction(gradient: Tensor, batch: Batch) -> Tensor:
     """The gradient, scaled to length 1 over each utterance (Miyato et al. 2017)."""
     gradient = gradient * (batch.tokens != PADDING)[:, None]
-    turns = torch.bucketize(torch.arange(len(gradient), device=gradient.device), batch.starts, right=True) - 1
+    turns = batch.turn_of_token()
     squares = gradient.new_zeros(len(batch.starts)).index_add_(0, turns, gradient.square().sum(1))
     return gradient / (squares.sqrt()[turns, None] + 1e-12)
 

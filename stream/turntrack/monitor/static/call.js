@@ -71,7 +71,7 @@ function showPath(call) {
     else chart.prepend(drawn("line", { x1: from.e, y1: from.f, x2: to.e, y2: to.f }));
   });
   for (const [state, number] of new Map(lines.map((line) => [line.state, line.turn]))) {
-    const badge = drawn("g", { class: "badge", transform: "translate(-72 -28)" }, drawn("circle", { r: 12 }));
+    const badge = drawn("g", { class: "badge", transform: "translate(-78 -29)" }, drawn("circle", { r: 12 }));
     badge.append(drawn("text", { y: 4.5 }, number));
     node(state).append(badge);
   }

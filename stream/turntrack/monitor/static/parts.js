@@ -42,9 +42,10 @@ export const knownTopics = [];
 export function topicLabel(topic, tag = "span") {
   const label = make(tag, { className: "topic" }, topic ?? "no topic");
   if (topic && !knownTopics.includes(topic)) knownTopics.push(topic);
-  // The golden angle keeps any number of hues apart.
-  if (topic) label.style.setProperty("--hue", (knownTopics.indexOf(topic) * 137.5 + 150) % 360);
-  else label.style.setProperty("--chroma", 0);
+  // Hues go round the wheel, and neighbours differ in strength too.
+  const place = knownTopics.indexOf(topic);
+  label.style.setProperty("--hue", (360 * place) / knownTopics.length + 200);
+  label.style.setProperty("--chroma", topic ? [0.11, 0.05][place % 2] : 0);
   return label;
 }
 

@@ -1,0 +1,1 @@
+"""Measures turntrack beside its peers: `python -m benchmarks --help`."""

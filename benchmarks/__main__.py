@@ -1,0 +1,126 @@
+"""Runs everything in rounds, ours and the peers' side by side, and prints each figure's median and range."""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchmarks import offline, peer_models, wallboard
+from benchmarks.load import CORES, Event, open_calls, read_turns, whole_calls
+from benchmarks.streaming import Job
+from deploy.local_kafka import Broker
+
+Figures = Iterator[tuple[str, float]]
+CALLS, MANY_CALLS = 2000, 100_000
+WARM_TURNS = 10  # of each call before timing, so that its window is full
+
+
+def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
+    small, large = folder / "small.jsonl", folder / "large.jsonl"
+    few = offline.written(whole_calls(turns, 25_000), small)
+    many = offline.written(whole_calls(turns, 10 * few), large)
+    (short, _), (one, megabytes), (two, _) = offline.track(small), offline.track(large), offline.track(large, 2)
+    texts = [turn["text"] for turn in turns]
+    yield "track, one core, turns/s", many / one
+    for name, rate in (("MiniLM", peer_models.minilm(texts[:1500])), ("Bi-LRCN", peer_models.bi_lrcn(texts[:100]))):
+        yield f"{name}, turns/s", rate
+        yield f"track / {name}", many / one / rate
+    yield "track, two cores / one", one / two
+    yield "track, cost of a turn at ten times the file", one / many / (short / few)
+    yield "track, MB", megabytes
+    yield "track, first update, s", offline.first_update(small)
+    yield "API, p50 of one turn, ms", statistics.median(offline.single_turns(turns[:3000]))
+    yield "API, turn 10,000 / turn 1", offline.late_against_early(turns)
+    yield from ((f"µs a turn: {stage}", spent) for stage, spent in offline.profile(small, few).items())
+
+
+def workers(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
+    rates, tails = {}, {}
+    for name, backlog in (("turntrack", 80_000), ("quix", 80_000), ("faust", 10_000)):
+        with Job(name, broker, folder, open_calls(turns, CALLS)) as job:
+            job.work_through(CALLS * WARM_TURNS)
+            rates[name] = job.backlog_rate(backlog)
+            yield f"{name}, events/s", rates[name]
+            if name == "turntrack":
+                yield "turntrack, MB", job.megabytes
+    for name, label, linger in (("turntrack", "turntrack", 0), ("quix", "quix", 5), ("quix", "quix without linger", 0)):
+        with Job(name, broker, folder, open_calls(turns, CALLS), linger) as job:
+            job.work_through(CALLS * WARM_TURNS)
+            job.delays(5)
+            p50, tails[label] = job.delays(15)
+            yield from ((f"{label}, p50, ms", p50), (f"{label}, p99, ms", tails[label]))
+    yield from ((f"events/s, turntrack / {peer}", rates["turntrack"] / rates[peer]) for peer in ("quix", "faust"))
+    yield "p99, turntrack / the better quix", tails.pop("turntrack") / min(tails.values())
+
+
+def monitor(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
+    with Job("turntrack", broker, folder, open_calls(turns, CALLS)) as job:
+        job.work_through(CALLS * WARM_TURNS)
+        names = "monitor, slowest turn to show, s", "monitor, longest frame, s"
+        yield from zip(names, wallboard.seconds_to_show(job, broker), strict=True)
+
+
+def scale(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
+    with Job("turntrack", broker, folder, open_calls(turns, CALLS)) as job:
+        job.work_through(CALLS * WARM_TURNS)
+        usual = job.backlog_rate(80_000)
+        early = job.megabytes
+        job.work_through(900_000)
+        yield "MB after 1,000,000 turns / after 100,000", job.megabytes / early
+    with Job("turntrack", broker, folder, open_calls(turns, MANY_CALLS)) as job:
+        job.work_through(MANY_CALLS * WARM_TURNS)
+        yield "100,000 calls, events/s / those of 2,000", job.backlog_rate(80_000) / usual
+        yield "100,000 calls, MB", job.megabytes
+        job.process.kill()
+        began = time.perf_counter()
+        job.start()
+        job.work_through(1)
+        yield "100,000 calls, from kill -9 to the next update, s", time.perf_counter() - began
+        yield "100,000 calls, MB after recovery", job.megabytes
+
+
+def training(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
+    for copies in (1, 10):
+        count = offline.written(whole_calls(turns, copies * len(turns)), file := folder / "train.jsonl")
+        seconds, megabytes = offline.measured(["train", "states", file, "--out", folder / "bundle"], 2)
+        yield from ((f"train states, {count:,} turns, s", seconds), (f"train states, {count:,} turns, MB", megabytes))
+
+
+PARTS = {part.__name__: part for part in (files, workers, monitor, scale, training)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("dialogues", type=Path)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=["files", "workers"])
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    turns, figures = read_turns(options.dialogues), defaultdict(list)
+    os.sched_setaffinity(0, CORES[:-1] or CORES)
+    with tempfile.TemporaryDirectory() as scratch:
+        broker = Broker(Path(scratch) / "kafka")
+        try:
+            for part in options.parts:
+                if part in ("workers", "monitor", "scale"):
+                    broker.start()
+                for _ in range(options.rounds):
+                    for name, value in PARTS[part](turns, Path(scratch), broker.address):
+                        print(f"{name}: {value:.2f}", file=sys.stderr)
+                        figures[name].append(value)
+                broker.stop()
+        finally:
+            broker.stop()
+    print("| Figure | Median | Range |\n| --- | --- | --- |")
+    for name, values in figures.items():
+        middle, low, high = (
+            f"{v:,.0f}" if v >= 100 else f"{v:.3g}" for v in (statistics.median(values), min(values), max(values))
+        )
+        print(f"| {name} | {middle} | {low} to {high} |")
+
+
+main()

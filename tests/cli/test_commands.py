@@ -1,0 +1,53 @@
+import json
+
+import jsonschema
+import pytest
+
+from deploy.local_kafka import free_port
+from tests.support import ROOT, SAMPLES, plain, run
+from turntrack import Tracker
+from turntrack.cli.data import SCHEMAS
+from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("track missing.csv", "does not exist"),
+        ("track CALLS --model .", "not a bundle"),
+        ("track CALLS --rules missing.toml", "missing.toml"),
+        ("track CALLS --mask (", "not a regular expression"),
+        ("track CALLS --feed morse", "no feed 'morse'"),
+        ("track CALLS --speaker bot", "NAME=VALUE"),
+        ("track CALLS --out updates.doc", "end the name in"),
+        ("worker --broker nowhere", "HOST:PORT"),
+        ("worker --broker UNUSED --model .", "not a bundle"),
+        ("monitor --broker UNUSED --host 0.0.0.0", "TURNTRACK_TOKEN"),
+        ("train topics CALLS --out m --arch gpt", "no architecture 'gpt'"),
+        ("train states CALLS --out m --states 1", "from 2 to"),
+        ("report CALLS --out report.pdf", "must end in .html"),
+        ("states --rename 0=Hello", "shipped bundle"),
+    ],
+)
+def test_a_mistake_gets_one_line(tmp_path, arguments, cause):
+    stand_ins = {"CALLS": SAMPLE_CALLS, "UNUSED": f"127.0.0.1:{free_port()}"}
+    done = run(*(stand_ins.get(word, word) for word in arguments.split()), status=1, cwd=tmp_path)
+    (line,) = done.stderr.splitlines()
+    assert cause in line
+
+
+@pytest.mark.parametrize("name", SCHEMAS)
+def test_the_published_schemas_are_those_of_the_code(name):
+    assert (ROOT / "docs" / "schemas" / f"{name}.json").read_text() == run("schema", name).stdout
+
+
+def test_events_and_updates_fit_their_schemas():
+    validators = {
+        path.stem: jsonschema.Draft202012Validator(json.loads(path.read_text()))
+        for path in (ROOT / "docs" / "schemas").iterdir()
+    }
+    for event in SAMPLES:
+        validators["event"].validate(event)
+    for update in plain(Tracker(rules=SAMPLE_RULES).track(SAMPLES)):
+        validators[update["type"]].validate(update)
+    assert not validators["event"].is_valid({"session_id": "a"})

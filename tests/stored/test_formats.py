@@ -1,0 +1,51 @@
+"""What users have stored must open in every later release. Add examples here, and never change one."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import plain, read_lines
+from turntrack import Tracker, TurntrackError
+from turntrack.core import bundle, rules
+from turntrack.core.events import Event
+from turntrack.core.step import Arrival, Settings, Step
+from turntrack.kafka import records
+from turntrack_training import evaluate
+
+FOLDER = Path(__file__).parent / "format-1"
+EVENTS = read_lines((FOLDER / "events.jsonl").read_text(encoding="utf-8"))
+UPDATES = read_lines((FOLDER / "updates.jsonl").read_text(encoding="utf-8"))
+RECORD = (FOLDER / "session.bin").read_bytes()  # after the first five events
+
+
+def assert_still_says(updates, stored):
+    """Fields may be added. Floats may differ in their last digits between processors."""
+    for update, old in zip(plain(updates), stored, strict=True):
+        for name in old.keys() - {"id"}:
+            inexact = name in ("confidence", "posterior", "surprise")
+            assert update[name] == (pytest.approx(old[name], abs=2e-3) if inexact else old[name])
+
+
+def test_each_current_format_has_an_example():
+    assert json.loads((FOLDER / "bundle" / bundle.MANIFEST).read_text())["format"] == bundle.FORMAT
+    assert RECORD[0] == records.FORMAT
+    assert f"format = {rules.FORMAT}" in (FOLDER / "rules.toml").read_text()
+
+
+def test_a_stored_bundle_and_rules_give_the_stored_updates():
+    assert_still_says(Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS), UPDATES)
+    assert evaluate(FOLDER / "events.jsonl", FOLDER / "bundle")["states"]["nll_per_word"] < 5
+
+
+def test_a_stored_session_goes_on():
+    assert records.stamp_of(RECORD) == (1_800_000_000_000, 4, 0, 1_800_000_000.5)
+    arrivals = [Arrival("call", Event(**event), event["timestamp"], 0) for event in EVENTS[5:]]
+    Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml"))(arrivals, {"call": records.session_of(RECORD)})
+    later = [update for update in UPDATES if update.get("turn", 5) >= 5]
+    assert_still_says([update for arrival in arrivals for update in arrival.updates], later)
+
+
+def test_a_record_of_a_later_format_stops_the_worker():
+    with pytest.raises(TurntrackError, match="upgrade turntrack"):
+        records.stamp_of(b"\x02" + RECORD[1:])
