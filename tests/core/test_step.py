@@ -17,7 +17,8 @@ def of_type(kind, updates):
 
 @pytest.mark.parametrize("size", [1, 2, 7, 64])
 def test_batch_size_changes_nothing(size):
-    events, tracker = traffic(25, 20), Tracker(rules=SAMPLE_RULES)
+    events = [event | {"timestamp": number / 2} for number, event in enumerate(traffic(25, 20))]
+    tracker = Tracker(rules=SAMPLE_RULES)
     batched = [u for start in range(0, len(events), size) for u in tracker.track(events[start : start + size])]
     assert batched == Tracker(rules=SAMPLE_RULES).track(events)
 
@@ -84,7 +85,7 @@ def test_a_hold_ends_no_call_and_a_long_idle_time_does():
 
 
 def test_speakers_map_in_any_case_and_an_unknown_one_still_gets_updates():
-    events = [say("a", "hello", speaker) for speaker in ("CALLER", "Inbound_Track", "interpreter")]
+    events = [say("a", "hello", speaker) for speaker in ("ＣALLER:", "Inbound_Track", "interpreter")]
     updates = of_type("state", Tracker(speakers={"inbound_track": "agent"}).track(events))
     assert [update["speaker"] for update in updates] == ["customer", "agent", "interpreter"]
 

@@ -40,6 +40,8 @@ def saved(folder, name, content):
         ("a.csv.gz", gzip.compress(CLEAN.encode())),
         ("a.jsonl", "\ufeff" + LINES),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
+        ("a.json", LINES),
+        ("a.json", json.dumps([json.loads(line) for line in LINES.split("\r\n\n")[:-1]], indent=1)),
     ],
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, name, content):

@@ -1,6 +1,7 @@
 """The one door through which an utterance reaches models, records and outputs, in training and in serving."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
@@ -15,16 +16,20 @@ ALIASES = dict.fromkeys(("customer", "caller", "user", "client", "external"), "c
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
 
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().rstrip(".:").casefold()
+
+
 class Preparer:
     def __init__(self, speakers: Mapping[str, str] | None = None, masks: Iterable[str] = ()) -> None:
-        added = {name.strip().casefold(): ALIASES.get(role.casefold(), role) for name, role in (speakers or {}).items()}
+        added = {_plain(name): ALIASES.get(_plain(role), role) for name, role in (speakers or {}).items()}
         self._aliases = ALIASES | added
         self._mask = Masker(masks)
         self.role = lru_cache(1024)(self._role)
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
-        return self._aliases.get(name.casefold()) or self._mask(name)
+        return self._aliases.get(_plain(name)) or self._mask(name)
 
     def __call__(self, speaker: str | int, text: str) -> tuple[str, str, list[str]]:
         """The speaker's role, the masked and cut text, and its tokens."""

@@ -202,7 +202,7 @@ class Step:
             segments=[Segment(*segment) for segment in session.segments],
             path=path,
             keywords=self._keywords.best(session) if self.settings.send_text else [],
-            alerts=session.alerts,
+            alerts=sorted(session.alerts),  # a batch finds its silences before its other alerts
             cut=sorted(session.cut),
             meta=meta,
         )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -66,6 +66,8 @@ class Source:
                     elif _suffix(path) == ".txt":
                         text = sheets.decode(str(path), stream.read())
                         yield from _as_blocks(read_script(str(path), self._call_name(path), text))
+                    elif _suffix(path) == ".json":
+                        yield from _json(str(path), stream.read())
                     else:
                         yield from _lines(str(path), stream)
 
@@ -153,6 +155,18 @@ def _lines(name: str, stream: BufferedIOBase) -> Iterator[Block]:
         first += len(lines)
         if kept:
             yield Block(name, list(kept), list(kept.values()), native=False)
+
+
+def _json(name: str, content: bytes) -> Iterator[Block]:
+    """A .json file may hold one array of records, whose places then stand in for line numbers."""
+    try:
+        records = list(map(bytes, msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=list[msgspec.Raw])))
+    except (msgspec.DecodeError, RecursionError):
+        yield from _lines(name, BytesIO(content))
+        return
+    for start in range(0, len(records), _BLOCK_RECORDS):
+        part = records[start : start + _BLOCK_RECORDS]
+        yield Block(name, range(start + 1, start + 1 + len(part)), part, native=False)
 
 
 def _as_blocks(entries: list[Entry]) -> Iterator[Block]:
