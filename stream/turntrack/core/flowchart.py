@@ -69,14 +69,17 @@ class FlowChart:
         head = {"id": "arrow", "viewBox": "0 0 9 9", "refX": "7", "refY": "4.5", "orient": "auto"}
         head |= {"markerUnits": "userSpaceOnUse", "markerWidth": "11", "markerHeight": "11"}
         SubElement(SubElement(root, "marker", head), "path", d="M0 0L9 4.5L0 9z")
-        for source, target, chance in self._edges(FAINTEST):
+        labels = [np.zeros(2)]
+        for source, target, chance in sorted(self._edges(FAINTEST), key=lambda edge: -edge[2]):
             if source == target:
                 continue
             edge = SubElement(root, "g", {"class": "edge", "data-chance": f"{chance:.4f}"})
             edge.attrib |= {"data-from": str(source), "data-to": str(target)}
             if chance < cut_off:
                 edge.set("display", "none")
-            path, (x, y) = _route(centres, sizes, source, target)
+            path, places = _route(centres, sizes, source, target)
+            x, y = place = _roomiest(places, labels)
+            labels.append(place)
             SubElement(edge, "path", {"d": path, "stroke-width": f"{0.7 + 4 * chance:.1f}"})
             SubElement(edge, "text", {"class": "note", "x": f"{x:.0f}", "y": f"{y + 4:.0f}"}).text = f"{chance:.0%}"
         for node, (centre, size) in enumerate(zip(centres, sizes, strict=True)):
@@ -133,7 +136,7 @@ class FlowChart:
 
 
 def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str, Array]:
-    """The gentlest curve that keeps clear of other boxes, as an SVG path, and a place for its label."""
+    """The gentlest curve that keeps clear of other boxes, as an SVG path, and the points of it that show."""
     start, goal = centres[source], centres[target]
     side = (goal - start)[::-1] * [1, -1] / np.linalg.norm(goal - start)
     options = []
@@ -148,4 +151,10 @@ def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str,
     _, points, clear = min(options, key=lambda option: option[0])
     control = 2 * points[len(points) // 2] - (points[0] + points[-1]) / 2
     path = "M{:.0f} {:.0f}Q{:.0f} {:.0f} {:.0f} {:.0f}".format(*points[0], *control, *points[-1])
-    return path, clear[len(clear) * 2 // 5]
+    return path, clear
+
+
+def _roomiest(places: Array, taken: list[Array]) -> Array:
+    """The place nearest to the middle at which a label covers no other."""
+    room = (np.abs(places[:, None] - taken) / [32, 15]).max(2).min(1)
+    return np.asarray(places[(np.minimum(room, 1) - 0.3 * np.abs(np.linspace(-0.9, 1.1, len(places)))).argmax()])

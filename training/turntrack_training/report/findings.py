@@ -33,7 +33,8 @@ def about_states(corpus: Corpus, bundle: Bundle) -> dict[str, Any]:
         state.share = float(share)
 
     words = model.word_logits().detach()[0].softmax(1).numpy()
-    fits = (bags.counts @ model.state_words.detach().numpy().T)[np.arange(len(best)), best] / (bags.sizes + 4)
+    telling = words * np.log(words / words.mean(0))
+    fits = (bags.counts.minimum(1) @ telling.T)[np.arange(len(best)), best] / (bags.sizes + 4)
     examples = [_examples(utterances, np.flatnonzero(best == state), fits) for state in range(len(part.states))]
 
     exposure = layout.total(smoothed.states * bags.sizes[:, None])

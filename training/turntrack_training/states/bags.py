@@ -35,7 +35,7 @@ class Bags:
     def pseudo_counts(self) -> Array:
         """[word]: what every model adds to a state's counts. They follow the corpus, and shrink for a small one."""
         totals = self.counts.sum(0) + 1.0
-        return np.asarray(min(500, totals.sum() / 300) * normalised(totals))
+        return np.asarray(min(500, totals.sum() / 40) * normalised(totals))
 
     def __len__(self) -> int:
         return len(self.layout.lengths)

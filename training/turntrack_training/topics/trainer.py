@@ -39,6 +39,15 @@ def logits_of(network: Network, coder: Coder, corpus: Corpus) -> Array:
 
 def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:
     """The network of the best epoch. If `checkpoint` exists, the run goes on from it to the same result."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1 if architecture.carried else threads)  # small layers lose more by sharing than they gain
+    try:
+        return _fit(coder, architecture, train, dev, seed, checkpoint)
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = Network(coder, architecture)
@@ -97,12 +106,12 @@ def _backward(network: Network, batch: Batch) -> None:
     vectors = network.embed(batch)
     if length:
         vectors.retain_grad()
-    with _precision(vectors.device):
+    with _precision(network, vectors.device):
         loss = network(batch, vectors).loss
     loss.backward()
     if length and vectors.grad is not None:
         nudged = network.embed(batch) + length * _direction(vectors.grad, batch)
-        with _precision(vectors.device):
+        with _precision(network, vectors.device):
             loss = network(batch, nudged).loss
         loss.backward()
 
@@ -115,7 +124,7 @@ def _direction(gradient: Tensor, batch: Batch) -> Tensor:
     return gradient / (squares.sqrt()[turns, None] + 1e-12)
 
 
-def _precision(device: torch.device) -> AbstractContextManager[Any]:
-    """bfloat16 where the processor has it, and so is faster with it."""
-    native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+def _precision(network: Network, device: torch.device) -> AbstractContextManager[Any]:
+    """bfloat16 where the processor has it, for the paper's large layers. The default's are too small to gain."""
+    native = device.type == "cpu" and not network.gru and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast("cpu", torch.bfloat16, enabled=native)
