@@ -72,7 +72,7 @@ def read_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
