@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable
+INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
 BUNDLE := onnx_models/turntrack_models/default
 CREDIT := Trained on STAR (Mosig, Mehri and Kober 2020; github.com/RasaHQ/STAR; MIT licence).
 NEED_CORPORA = $(if $(CORPORA),,$(error name the folder that holds the corpora: make $@ CORPORA=DIR))

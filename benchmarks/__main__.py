@@ -123,4 +123,5 @@ def main() -> None:
         print(f"| {name} | {middle} | {low} to {high} |")
 
 
-main()
+if __name__ == "__main__":
+    main()

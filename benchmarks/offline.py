@@ -79,9 +79,11 @@ def single_turns(events: Iterable[Event]) -> list[float]:
 
 
 def late_against_early(turns: Sequence[Event]) -> float:
-    """The same 500 turns at turn 10,000 of a call, and at its start."""
-    times = single_turns(turns[number % 500] | {"session_id": "long"} for number in range(10_500))
-    return statistics.median(times[-500:]) / statistics.median(times[:500])
+    """The same 500 turns from turn 10,000 of one call and from the start of another, by turns."""
+    events = [turns[number % 500] | {"session_id": "long"} for number in range(10_000)]
+    events += [turn | {"session_id": name} for turn in turns[:500] for name in ("long", "new")]
+    times = single_turns(events)[10_000:]
+    return statistics.median(times[::2]) / statistics.median(times[1::2])
 
 
 def profile(file: Path, turns: int) -> dict[str, float]:

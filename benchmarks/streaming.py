@@ -106,6 +106,7 @@ class Job:
                 seen[number] += 1
                 if seen[number] == 2 and number >= first:
                     delays.append(time.perf_counter() - began - (number - first) / ARRIVALS_PER_SECOND)
+        self._producer.flush()
         self._consumer.unassign()
         p50, p99 = 1000 * np.percentile(delays, [50, 99])
         return p50, p99

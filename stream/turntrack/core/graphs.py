@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from turntrack.core.bundle import Bundle, Part
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
-from turntrack.core.text import Vocabulary, to_words, tokenize
+from turntrack.core.text import PADDING, Vocabulary, to_words, tokenize
 
 Array = NDArray[Any]
 _CHUNK_FLOATS = 100_000  # keeps the encoder's intermediate values in the processor's cache
@@ -51,6 +51,9 @@ class Graphs:
 
     def encode(self, utterances: Sequence[list[int]], before: int = 0, after: int = 1) -> Array:
         """Features [utterance, feature] of token ids, with so much padding around each."""
+        if len(utterances) == 1:  # the grouping below would cost more than the graph
+            alone = np.array([PADDING] * before + utterances[0] + [PADDING] * after, np.int64)
+            return np.asarray(self._encoder.run(["features"], {"tokens": alone[:, None]})[0])
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
         order = lengths.argsort()[::-1]  # like lengths run together, so that little padding is computed
         ids = np.fromiter(chain.from_iterable(map(utterances.__getitem__, order.tolist())), np.int64)

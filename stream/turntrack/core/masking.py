@@ -64,7 +64,9 @@ class Masker:
             text = pattern.sub(lambda match: match[0] and "[MASKED]", text)
         if "@" in text or "＠" in text:
             text = _EMAIL.sub("[EMAIL]", text)
-        return _NUMBER.sub(_hide_number, _SPOKEN_EMAIL.sub("[EMAIL]", text))
+        if " at " in text.lower():
+            text = _SPOKEN_EMAIL.sub("[EMAIL]", text)
+        return _NUMBER.sub(_hide_number, text)
 
     def may_change(self, text: str, tokens: list[str]) -> bool:
         """A quick test that spares most utterances the full search."""

@@ -1,23 +1,27 @@
 """Tracks a source from end to end, in one process or with its calls shared among several."""
 
-import gc
 import multiprocessing
 import queue
 import signal
 import threading
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from itertools import chain
 from multiprocessing.connection import Connection
 from typing import Any
 
 import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.garbage import collect_rarely
 from turntrack.core.step import Settings
 from turntrack.core.tracker import Calls
 from turntrack.core.updates import Refusal
 from turntrack.files.source import Block, Reader, Source
 
+_BLOCKS_AHEAD = 2
 _encode_lines = msgspec.json.Encoder().encode_lines
 # By the position of the record that caused them: updates as JSON Lines, and messages about bad records.
 Results = tuple[list[tuple[int, bytes]], list[tuple[int, str]]]
@@ -30,7 +34,7 @@ class _Share:
         self._reader, self._calls = Reader(source), Calls(settings)
         self._index, self._count = index, count
         self._position = 0
-        gc.freeze()  # what start-up made need not be searched for garbage again
+        collect_rarely()
 
     def track(self, block: Block) -> Results:
         first, events, problems = self._position, [], []
@@ -76,38 +80,37 @@ def _alone(source: Source, settings: Settings) -> Iterator[list[Any]]:
 
 
 def _in_parallel(source: Source, settings: Settings, count: int) -> Iterator[list[Any]]:
-    spawn = multiprocessing.get_context("spawn")
-    pipes = []
-    for index in range(count):
-        ours, theirs = spawn.Pipe()
-        spawn.Process(target=_serve, args=(theirs, source, settings, index, count), daemon=True).start()
-        theirs.close()
+    pipes: list[Connection] = []
+    for index in range(count):  # before any thread starts, since these may be forks
+        ours, theirs = multiprocessing.Pipe()
         pipes.append(ours)
-    sent: queue.SimpleQueue[bool | Exception] = queue.SimpleQueue()  # for each block, whether more follow
+        multiprocessing.Process(
+            target=_serve, args=(theirs, pipes, source, settings, index, count), daemon=True
+        ).start()
+        theirs.close()
+    # A thread for each process, so that none waits for another to finish a block.
+    lanes = [(ThreadPoolExecutor(1), pipe) for pipe in pipes]
+    pending: queue.Queue[list[Future[Results]] | Exception | None] = queue.Queue(_BLOCKS_AHEAD)
 
     def feed() -> None:
         try:
-            for block in source.blocks():
-                sent.put(True)
-                for pipe in pipes:
-                    pipe.send(block)
-            sent.put(False)
-            for pipe in pipes:
-                pipe.send(None)
+            for block in chain(source.blocks(), [None]):
+                pending.put([thread.submit(_exchange, pipe, block) for thread, pipe in lanes])
+            pending.put(None)
         except Exception as error:
-            sent.put(error)
+            pending.put(error)
 
     threading.Thread(target=feed, daemon=True).start()
-    more: bool | Exception = True
-    while more:
-        if isinstance(more := sent.get(), Exception):
-            raise more
-        yield [_receive(pipe) for pipe in pipes]
+    while futures := pending.get():
+        if isinstance(futures, Exception):
+            raise futures
+        yield [future.result() for future in futures]
 
 
-def _receive(pipe: Connection) -> Any:
+def _exchange(pipe: Connection, block: Block | None) -> Results:
     try:
-        results = pipe.recv()
+        pipe.send(block)
+        results: Results | TurntrackError = pipe.recv()
     except (EOFError, OSError):
         raise TurntrackError("a tracking process died: try fewer --processes") from None
     if isinstance(results, TurntrackError):
@@ -115,14 +118,18 @@ def _receive(pipe: Connection) -> Any:
     return results
 
 
-def _serve(pipe: Connection, source: Source, settings: Settings, index: int, count: int) -> None:
+def _serve(
+    pipe: Connection, inherited: list[Connection], source: Source, settings: Settings, index: int, count: int
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it
-    try:
-        share = _Share(source, settings, index, count)
+    for parents_end in inherited:
+        parents_end.close()
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        try:
+            share = _Share(source, settings, index, count)
+        except TurntrackError as error:
+            pipe.recv()
+            return pipe.send(error)
         while block := pipe.recv():
             pipe.send(share.track(block))
         pipe.send(share.close())
-    except TurntrackError as error:
-        pipe.send(error)
-    except (EOFError, OSError):  # the parent has gone
-        pass

@@ -1,7 +1,6 @@
 """Runs a worker in this process, or several in processes of their own."""
 
 import asyncio
-import gc
 import logging
 import multiprocessing
 import multiprocessing.connection
@@ -11,6 +10,7 @@ from typing import NoReturn
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.feeds import Feed
+from turntrack.core.garbage import collect_rarely
 from turntrack.core.step import Settings, Step
 from turntrack.kafka.connection import Connection
 from turntrack.kafka.worker import run_worker
@@ -50,7 +50,7 @@ def run_workers(connection: Connection, settings: Settings, feed: Feed, host: st
 def _run_one(connection: Connection, settings: Settings, feed: Feed, host: str, port: int | None) -> NoReturn:
     step = Step(settings)
     log_as_json()
-    gc.freeze()  # what start-up made need not be searched for garbage again
+    collect_rarely()
 
     async def run() -> None:
         stop, status = stop_on_signals(), 1
