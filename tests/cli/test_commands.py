@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from deploy.local_kafka import free_port
-from tests.support import ROOT, SAMPLES, plain, run
+from tests.support import ROOT, SAMPLES, plain, run, say, write_lines
 from turntrack import Tracker
 from turntrack.cli.data import SCHEMAS
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
@@ -15,6 +15,8 @@ from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
     [
         ("track missing.csv", "does not exist"),
         ("track CALLS --model .", "not a bundle"),
+        ("track CALLS --model . --processes 2", "not a bundle"),
+        ("track missing.csv --processes 2", "does not exist"),
         ("track CALLS --rules missing.toml", "missing.toml"),
         ("track CALLS --mask (", "not a regular expression"),
         ("track CALLS --feed morse", "no feed 'morse'"),
@@ -34,6 +36,11 @@ def test_a_mistake_gets_one_line(tmp_path, arguments, cause):
     done = run(*(stand_ins.get(word, word) for word in arguments.split()), status=1, cwd=tmp_path)
     (line,) = done.stderr.splitlines()
     assert cause in line
+
+
+def test_a_terminal_that_is_not_utf_8_gets_escapes(tmp_path):
+    file = write_lines(tmp_path / "a.jsonl", [say("a", "hi", tag="B-Café")])
+    assert "Caf\\xe9" in run("check", file, env={"PYTHONIOENCODING": "ascii"}).stdout
 
 
 @pytest.mark.parametrize("name", SCHEMAS)

@@ -27,6 +27,14 @@ def test_a_pipe_is_answered_line_by_line():
         assert json.loads(process.stdout.readlines()[-1])["reason"] == "end-of-input"
 
 
+def test_an_error_ends_several_processes_while_the_pipe_is_open(tmp_path):
+    command = [*COMMAND, "track", "-", "--processes", "2", "--model", tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        print(json.dumps(say("a", "hello")), file=process.stdin, flush=True)
+        assert process.wait(60) == 1
+        assert len(process.stderr.readlines()) == 1
+
+
 def test_a_bad_line_is_named_and_the_rest_is_tracked(tmp_path):
     done = run("track", write_lines(tmp_path / "a.jsonl", [{"text": "x"}, say("a", "hi")]), status=1)
     assert "a.jsonl, line 1:" in done.stderr

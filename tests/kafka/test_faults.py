@@ -1,5 +1,6 @@
 """The delivery promise, under each fault that it names."""
 
+import asyncio
 import json
 import random
 import shutil
@@ -9,10 +10,14 @@ import time
 import confluent_kafka
 import psutil
 import pytest
+from aiokafka import AIOKafkaProducer
 
 from tests.kafka.cluster import PARTITIONS
 from tests.support import end, say, traffic, wait_until
 from turntrack.core import bundle
+from turntrack.kafka.connection import started
+from turntrack.kafka.delivery import deliver
+from turntrack.kafka.faust_internals import outlasting_outages
 from turntrack_models import DEFAULT_BUNDLE
 
 
@@ -49,13 +54,13 @@ def test_kills_at_random_moments_under_a_backlog(pipeline):
 
 def test_a_crash_between_outputs_and_changelog_repeats_the_same_updates(pipeline):
     crash = """
-import os, turntrack.kafka.worker as worker
-deliver = worker.deliver
+import os, turntrack.kafka.changelog as changelog
+deliver = changelog.deliver
 async def crashing(producer, outbox, timeout):
-    if any("changelog" in topic for topic, _ in outbox):
+    if outbox:
         os._exit(9)
     return await deliver(producer, outbox, timeout)
-worker.deliver = crashing
+changelog.deliver = crashing
 """
     pipeline.send(traffic(20))
     assert pipeline.worker(patch=crash).process.wait(60) == 9
@@ -83,13 +88,13 @@ def test_one_two_three_and_again_one_worker_under_load(pipeline):
 
 def test_a_worker_frozen_in_mid_batch_past_its_session_timeout(pipeline):
     freeze = """
-import os, signal, turntrack.kafka.worker as worker
-deliver, pending = worker.deliver, [True]
+import os, signal, turntrack.kafka.changelog as changelog
+deliver, pending = changelog.deliver, [True]
 async def freezing(producer, outbox, timeout):
-    if any("changelog" in topic for topic, _ in outbox) and pending and pending.pop():
+    if outbox and pending and pending.pop():
         os.kill(os.getpid(), signal.SIGSTOP)
     return await deliver(producer, outbox, timeout)
-worker.deliver = freezing
+changelog.deliver = freezing
 """
     first, second, third, fourth = in_parts(traffic(100), 4)
     pipeline.send(first)
@@ -128,6 +133,19 @@ def test_a_broker_that_comes_late_and_later_restarts(pipeline):
     pipeline.send(third)
     pipeline.assert_exact()
     assert worker.process.poll() is None
+
+
+async def test_a_send_outlasts_a_partition_that_has_no_leader(pipeline, monkeypatch):
+    pipeline.create()
+    producer = AIOKafkaProducer(
+        bootstrap_servers=pipeline.cluster.broker.address, enable_idempotence=True, request_timeout_ms=1000
+    )
+    async with started(outlasting_outages(producer)):
+        outbox = {(pipeline.input, 0): [(b"a", b"{}", ())]}
+        await deliver(producer, outbox, 30)
+        monkeypatch.setattr(producer.client.cluster, "leader_for_partition", lambda _: -1)
+        asyncio.get_running_loop().call_later(2, monkeypatch.undo)
+        assert await deliver(producer, outbox, 30) == [2]
 
 
 @pytest.mark.parametrize("topic", ["{}.states", "{}-sessions-changelog"])

@@ -1,5 +1,6 @@
 """The `turntrack` command. Each command imports what it needs as it runs, so that none pays for another."""
 
+import io
 import logging
 import os
 import signal
@@ -32,6 +33,8 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     for library in ("aiokafka", "asyncio", "gensim"):  # what matters of these reaches the user as an error of ours
         logging.getLogger(library).setLevel(logging.CRITICAL)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 still gets its table
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         app()

@@ -196,7 +196,7 @@ def read_rules(path: Path, manifest: Manifest) -> list[Rule]:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (UnicodeError, tomllib.TOMLDecodeError) as error:
         raise TurntrackError(f"{path} is not TOML in UTF-8: {error}") from None
-    if (version := document.pop("format", FORMAT)) != FORMAT:
+    if (version := str(document.pop("format", FORMAT))) != str(FORMAT):
         raise TurntrackError(f"{path} has format {version}, and this release reads {FORMAT}: upgrade turntrack")
     tables = document.pop("rule", [])
     if document or not isinstance(tables, list):

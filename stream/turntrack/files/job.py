@@ -7,7 +7,7 @@ import threading
 import zlib
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import chain
 from multiprocessing.connection import Connection
 from typing import Any
@@ -81,13 +81,19 @@ def _alone(source: Source, settings: Settings) -> Iterator[list[Any]]:
 
 def _in_parallel(source: Source, settings: Settings, count: int) -> Iterator[list[Any]]:
     pipes: list[Connection] = []
-    for index in range(count):  # before any thread starts, since these may be forks
-        ours, theirs = multiprocessing.Pipe()
-        pipes.append(ours)
-        multiprocessing.Process(
-            target=_serve, args=(theirs, pipes, source, settings, index, count), daemon=True
-        ).start()
-        theirs.close()
+    with ExitStack() as stack:
+        for index in range(count):  # before any thread starts, since these may be forks
+            ours, theirs = multiprocessing.Pipe()
+            pipes.append(ours)
+            arguments = theirs, pipes, source, settings, index, count
+            process = multiprocessing.Process(target=_serve, args=arguments, daemon=True)
+            process.start()
+            stack.callback(process.kill)  # a fresh fork can miss a gentler signal
+            theirs.close()
+        yield from _through(pipes, source)
+
+
+def _through(pipes: list[Connection], source: Source) -> Iterator[list[Any]]:
     # A thread for each process, so that none waits for another to finish a block.
     lanes = [(ThreadPoolExecutor(1), pipe) for pipe in pipes]
     pending: queue.Queue[list[Future[Results]] | Exception | None] = queue.Queue(_BLOCKS_AHEAD)
@@ -129,7 +135,8 @@ def _serve(
             share = _Share(source, settings, index, count)
         except TurntrackError as error:
             pipe.recv()
-            return pipe.send(error)
+            pipe.send(error)
+            return
         while block := pipe.recv():
             pipe.send(share.track(block))
         pipe.send(share.close())

@@ -11,7 +11,7 @@ from functools import lru_cache
 from io import BufferedIOBase, BytesIO
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -52,7 +52,9 @@ class Source:
     def blocks(self) -> Iterator[Block]:
         """JSON Lines stream as they come. Tables are read whole, to be sorted."""
         if str(self.path) == "-":
-            yield from _lines("standard input", cast(BufferedIOBase, sys.stdin.buffer))
+            # Not sys.stdin.buffer: Python aborts at exit if another thread is waiting on that.
+            with open(sys.stdin.fileno(), "rb", closefd=False) as piped:
+                yield from _lines("standard input", piped)
             return
         for is_table, paths in groupby(self._files(), lambda path: _suffix(path) in _SHEETS):
             if is_table:

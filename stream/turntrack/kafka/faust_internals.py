@@ -1,4 +1,4 @@
-"""Every use of Faust's private names. Written against the pinned version, which a test guards.
+"""Every use of Faust's and aiokafka's private names. Written against the pinned versions, which a test guards.
 
 Stock Faust passes events on one at a time, commits past errors, and drops what it has queued when partitions move.
 This consumer hands the agent a whole poll as one event, polls again only when the agent is done with it, and commits
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import faust
-from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import KafkaError
 from faust.transport.drivers import aiokafka as driver
 
@@ -23,9 +23,16 @@ from turntrack.kafka.connection import Connection
 WRITTEN_FOR = {"faust-streaming": "0.15.3", "aiokafka": "0.14.0"}
 POLL_RECORDS = 2000
 SURVEY_SECONDS = 0.5
+COMMIT_SECONDS = 0.5  # a crash repeats the updates of about so long
 _FRESH_SECONDS = 5.0
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # Faust's services log each start and stop under their subclass's module
+
+
+def outlasting_outages(producer: AIOKafkaProducer) -> AIOKafkaProducer:
+    """aiokafka fails a batch that has had no leader for 40 s, and spends its sequence number. Our timeout decides."""
+    producer._message_accumulator._batch_ttl = float("inf")
+    return producer
 
 
 class Poll(NamedTuple):
@@ -34,7 +41,7 @@ class Poll(NamedTuple):
 
 
 class Handler(Protocol):
-    """Never called twice at once."""
+    """`before_commit` may come at any time. The others come one at a time."""
 
     async def on_assigned(self, partitions: list[int]) -> None: ...
 
@@ -42,6 +49,9 @@ class Handler(Protocol):
 
     async def on_survey(self, lags: Mapping[int, int | None]) -> None:
         """Every record polled so far is done. A lag is None where the broker has not answered lately."""
+
+    async def before_commit(self) -> None:
+        """Make all that is done so far safe to commit."""
 
     def on_failure(self, error: BaseException) -> None: ...
 
@@ -122,6 +132,7 @@ class _Consumer(driver.Consumer):
 
     async def commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
         offsets = dict(self.finished)
+        await self.app.or_halt(self.app.handler.before_commit())
         try:
             if offsets:
                 await self._with_client(lambda client: asyncio.wait_for(client.commit(offsets), 5))
@@ -184,7 +195,7 @@ class App(faust.App):
             web_enabled=False,
             topic_disable_leader=True,
             topic_allow_declare=False,
-            broker_commit_interval=1,
+            broker_commit_interval=COMMIT_SECONDS,
             loop=asyncio.get_running_loop(),
         )
         self.connection, self.handler = connection, handler
@@ -210,13 +221,16 @@ class App(faust.App):
                 self.wants_more.set()
 
     async def guarded(self, work: Awaitable[None]) -> None:
-        """Faust would log an error, restart the agent and go on. After one, nothing more may be handled."""
         async with self._turn:
-            try:
-                await work
-            except Exception as error:
-                self.handler.on_failure(error)
-                await asyncio.Event().wait()
+            await self.or_halt(work)
+
+    async def or_halt(self, work: Awaitable[None]) -> None:
+        """Faust would log an error, restart the agent and go on. After one, the caller must never continue."""
+        try:
+            await work
+        except Exception as error:
+            self.handler.on_failure(error)
+            await asyncio.Event().wait()
 
     async def crash(self, reason: BaseException) -> None:
         self.handler.on_failure(reason)

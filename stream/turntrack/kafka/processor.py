@@ -45,7 +45,9 @@ class Processor:
         self.tables: dict[int, Table] = {}
 
     def assign(self, partitions: Iterable[int]) -> None:
-        self.tables = {p: self.tables.get(p) or Table(self.step.least_patience) for p in partitions}
+        tables = {p: self.tables.get(p) or Table(self.step.least_patience) for p in partitions}
+        self.tables.clear()
+        self.tables.update(tables)
 
     def process(self, fetched: Sequence[Any], now: float) -> list[Work]:
         """Apply one poll's records. The tables run ahead of Kafka until the work is delivered."""

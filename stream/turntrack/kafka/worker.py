@@ -9,14 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaProducer
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.feeds import Feed
 from turntrack.core.step import Step
-from turntrack.kafka.connection import Connection, read_to_end, started
+from turntrack.kafka.changelog import Changelog
+from turntrack.kafka.connection import Connection
 from turntrack.kafka.delivery import deliver
-from turntrack.kafka.faust_internals import App
+from turntrack.kafka.faust_internals import App, outlasting_outages
 from turntrack.kafka.health import Health
 from turntrack.kafka.processor import Processor, Work
 from turntrack.kafka.topics import INPUT, ensure_topics
@@ -35,7 +36,7 @@ class Worker:
     ) -> None:
         self._connection, self._processor, self._producer, self._health = connection, processor, producer, health
         self._partitions = partitions
-        self._contested: set[int] = set()
+        self._changelog = Changelog(connection, producer, processor.tables)
         self._in_touch_since: dict[int, float] = {}
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         health.open_sessions.set_function(lambda: sum(len(table.open) for table in processor.tables.values()))
@@ -45,6 +46,7 @@ class Worker:
             raise TurntrackError("the input topic has gained partitions: give the other topics as many, and restart")
         began = time.monotonic()
         self._health.progress("recovering")
+        await self._changelog.save()  # while the tables that it belongs to are still ours
         self._processor.assign(partitions)
         self._in_touch_since.clear()
         await self._restore(partitions)
@@ -58,13 +60,16 @@ class Worker:
 
     async def on_survey(self, lags: Mapping[int, int | None]) -> None:
         self._health.note_lags(lags)
-        if contested := sorted(self._contested & self._processor.tables.keys()):
+        if contested := sorted(self._changelog.contested & self._processor.tables.keys()):
             await self._restore(contested)
         now, grace = time.time(), min(GRACE_SECONDS, self._processor.step.least_patience)
         self._in_touch_since = {p: self._in_touch_since.get(p, now) for p, lag in lags.items() if lag is not None}
         # A call is idle only if nothing of it is waiting to be read.
         caught_up = [p for p, since in self._in_touch_since.items() if lags[p] == 0 and now - since >= grace]
         await self._deliver([self._processor.sweep(partition, now) for partition in caught_up])
+
+    async def before_commit(self) -> None:
+        await self._changelog.save()
 
     def on_failure(self, error: BaseException) -> None:
         def fail() -> None:
@@ -74,40 +79,20 @@ class Worker:
         self.failure.get_loop().call_soon_threadsafe(fail)
 
     async def _deliver(self, works: Sequence[Work]) -> None:
-        """Outputs, then the changelog, each confirmed by the broker. Only then may the input be committed.
+        """Outputs now, and the changelog before the next commit, each confirmed by the broker.
 
-        A crash before the changelog has it repeats outputs, with the same ids and values. After that, the sessions'
-        stamps skip the input when it is read again.
+        A crash before the changelog has them repeats outputs, with the same ids and values. After that, the
+        sessions' stamps skip the input when it is read again.
         """
-        connection, tables = self._connection, self._processor.tables
+        connection = self._connection
         outputs = {(connection.topic(name), w.partition): sent for w in works for name, sent in w.outputs.items()}
         await deliver(self._producer, outputs, connection.delivery_timeout)
-        changes = {(connection.changelog, work.partition): work.changes for work in works if work.changes}
-        ends = await deliver(self._producer, changes, connection.delivery_timeout)
-        for ((_, partition), sent), end in zip(changes.items(), ends, strict=True):
-            if tables[partition].position + len(sent) == end:
-                tables[partition].position = end
-            else:  # another worker has written here too
-                self._contested.add(partition)
+        for work in works:
+            self._changelog.note(work.partition, work.changes)
         self._health.note_work(works)
 
     async def _restore(self, partitions: list[int]) -> None:
-        """Read what the tables lack of the changelog."""
-        tables, places = self._processor.tables, [TopicPartition(self._connection.changelog, p) for p in partitions]
-        if not places:
-            return
-        async with started(self._connection.consumer(max_partition_fetch_bytes=2 << 20)) as consumer:
-            consumer.assign(places)
-            ends = await consumer.end_offsets(places)
-            for place in places:
-                consumer.seek(place, tables[place.partition].position)
-            async for entries in read_to_end(consumer, ends):
-                tables[entries[0].partition].restore(entries)
-                self._health.progress("recovering")
-            for place in places:
-                tables[place.partition].position = await consumer.position(place)
-        self._contested -= set(partitions)
-        await self._deliver([Work(partition, changes=tables[partition].repairs()) for partition in partitions])
+        await self._changelog.restore(partitions, lambda: self._health.progress("recovering"))
 
 
 async def run_worker(
@@ -125,7 +110,7 @@ async def run_worker(
         reaching.result()
         health.progress("starting")
         partitions = await ensure_topics(connection)
-        producer = connection.producer()
+        producer = outlasting_outages(connection.producer())
         await producer.start()
         worker = Worker(connection, Processor(step, feed, needs_key=partitions > 1), producer, health, partitions)
         with tempfile.TemporaryDirectory() as scratch:
