@@ -67,14 +67,19 @@ def monitor(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
 
 def scale(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
     with Job("turntrack", broker, folder, open_calls(turns, CALLS)) as job:
-        job.work_through(CALLS * WARM_TURNS)
-        usual = job.backlog_rate(80_000)
+        job.work_through(100_000)
         early = job.megabytes
         job.work_through(900_000)
         yield "MB after 1,000,000 turns / after 100,000", job.megabytes / early
     with Job("turntrack", broker, folder, open_calls(turns, MANY_CALLS)) as job:
         job.work_through(MANY_CALLS * WARM_TURNS)
-        yield "100,000 calls, events/s / those of 2,000", job.backlog_rate(80_000) / usual
+        with Job("turntrack", broker, folder, open_calls(turns, CALLS)) as few:
+            few.work_through(CALLS * WARM_TURNS)
+            for _ in range(7):  # by turns, since a shared machine's speed drifts
+                with job.held():
+                    usual = few.backlog_rate(24_000)
+                with few.held():
+                    yield "100,000 calls, events/s / those of 2,000", job.backlog_rate(24_000) / usual
         yield "100,000 calls, MB", job.megabytes
         job.process.kill()
         began = time.perf_counter()

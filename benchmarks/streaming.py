@@ -8,6 +8,7 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class Job:
         self._producer = Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 0})
         self._consumer = Consumer({"bootstrap.servers": broker, "group.id": "driver", "enable.auto.commit": False})
         self.start()
+        time.sleep(1)  # new partitions have no leader at first
 
     def start(self) -> None:
         self.process = spawn(self._command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -78,12 +80,17 @@ class Job:
                 raise RuntimeError(f"the worker ended: {self._command}")
             time.sleep(0.05)
 
-    def backlog_rate(self, count: int) -> float:
-        """The worker is held while the backlog is written, for less than its session timeout."""
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Freezes the worker. That must last less than its session timeout."""
         self.process.send_signal(signal.SIGSTOP)
-        self._send(count)
-        self._producer.flush()
+        yield
         self.process.send_signal(signal.SIGCONT)
+
+    def backlog_rate(self, count: int) -> float:
+        with self.held():
+            self._send(count)
+            self._producer.flush()
         began = time.perf_counter()
         self._wait()
         return count / (time.perf_counter() - began)

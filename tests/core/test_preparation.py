@@ -60,3 +60,9 @@ def test_an_excerpt_sees_through_escapes():
 def test_any_script_has_tokens():
     assert tokenize("Ｉt’s [CARD], नमस्ते") == ["it", "'", "s", "[card]", ",", "नमस्ते"]
     assert to_words("订酒店 wifi", tokenize("订酒店 wifi")) == ["订酒", "酒店", "wifi"]
+
+
+def test_ascii_text_gets_the_tokens_that_it_would_among_other_scripts():
+    for code in range(128):
+        text = f"A{chr(code)}b [CARD]{chr(code) * 2}"
+        assert [*tokenize(text), "é"] == tokenize(f"{text} é")

@@ -21,7 +21,8 @@ _PIECE = rf"\d++|[{_HAN_DIGITS}]|(?<![a-z])(?:{_WORD})(?![a-z])"
 _GAP = (
     r"(?:[\s\-.,()/_\u00ad\u200b-\u2015\u2212－，、．（）]|(?<![a-z])(?:uh|um|er|dash|hyphen|o|hundred)(?![a-z])){0,6}+"
 )
-_NUMBER = re.compile(rf"(?:\+\s?)?(?:\((?=\d+\)))?(?:{_PIECE})(?:{_GAP}(?:{_PIECE}))*+", re.IGNORECASE)
+_START = rf"(?=[+(\d{''.join(word[0] for word in _SPOKEN)}])"  # fails most places at once
+_NUMBER = re.compile(rf"{_START}(?:\+\s?)?(?:\((?=\d+\)))?(?:{_PIECE})(?:{_GAP}(?:{_PIECE}))*+", re.IGNORECASE)
 _pieces = re.compile(rf"(?:{_TENS})[\s-](?:{_DIGIT_WORDS})\b|{_PIECE}|\b(?:o|hundred)\b", re.IGNORECASE).findall
 _is_date_or_amount = re.compile(
     r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d, (?:19|20)\d\d)"

@@ -12,6 +12,7 @@ _SYMBOLS = (
     "!-/:-@\\[-`{-~\u00a1-\u00bf\u060c\u061b\u061f\u06d4\u0964\u0965\u2010-\u2bff\u3001-\u303f\U0001f000-\U0001faff"
 )
 _TOKEN = re.compile(rf"[^\s{_SYMBOLS}{UNSPACED}]+|\[[a-z]+\]|\S")  # the middle form is a mask, such as [card]
+_ASCII_TOKEN = re.compile(r"[0-9a-z\x00-\x08\x0e-\x1b\x7f]+|\[[a-z]+\]|\S")  # the same tokens, in half the time
 _is_symbol = re.compile(f"[{_SYMBOLS}]").fullmatch
 is_unspaced = re.compile(f"[{UNSPACED}]").match
 _PLAIN = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'} | dict.fromkeys((0xAD, 0x200B, 0xFE0F, 0xFEFF))
@@ -22,9 +23,9 @@ MAX_TOKENS = 128
 
 def tokenize(text: str) -> list[str]:
     """Lower-case words, single marks of punctuation, and single characters of unspaced scripts."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
-    return _TOKEN.findall(text.casefold())
+    if text.isascii():
+        return _ASCII_TOKEN.findall(text.lower())
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold())
 
 
 def without_symbols(tokens: Iterable[str]) -> list[str]:

@@ -143,7 +143,7 @@ def _lines(name: str, stream: BufferedIOBase) -> Iterator[Block]:
     read = stream.read if stream.seekable() else stream.read1
     first, rest, more = 1, b"", True
     while more:
-        chunk = read(_BLOCK_BYTES)
+        chunk = read(_BLOCK_BYTES if first > 1 else _BLOCK_BYTES // 16)  # so that the first updates come soon
         if first == 1 and not rest and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise TurntrackError(f"{name}, line 1: the file is not UTF-8: save it again as UTF-8")
         more = bool(chunk)
