@@ -61,7 +61,7 @@ def workers(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
 def monitor(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
     with Job("turntrack", broker, folder, open_calls(turns, CALLS)) as job:
         job.work_through(CALLS * WARM_TURNS)
-        names = "monitor, slowest turn to show, s", "monitor, longest frame, s"
+        names = "monitor, median turn to show, s", "monitor, slowest turn to show, s", "monitor, longest frame, s"
         yield from zip(names, wallboard.seconds_to_show(job, broker), strict=True)
 
 
