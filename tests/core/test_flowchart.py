@@ -1,6 +1,8 @@
+import re
+from itertools import product
 from xml.etree import ElementTree
 
-from turntrack.core.bundle import State, StatePart
+from turntrack.core.bundle import Bundle, State, StatePart
 from turntrack.core.flowchart import FlowChart
 
 NAMES = ['say "hi" <b>\x01', "end]"]
@@ -23,3 +25,17 @@ def test_names_stay_text_in_each_format():
     assert 'say "hi" <b> ' in ElementTree.fromstring(CHART.svg()).itertext()
     assert r'n0 [label="say \"hi\" <b> "];' in CHART.dot()
     assert 'n0["say #34;hi#34; #60;b#62; "]\n  n1["end#93;"]' in CHART.mermaid()
+
+
+def test_no_box_hides_a_digit_of_an_arrows_label():
+    root = ElementTree.fromstring(FlowChart(Bundle(None).manifest.states).svg(cut_off=0))
+    boxes = [
+        (*map(float, re.findall(r"\d+", node.get("transform"))), node.find("{*}rect"))
+        for node in root.findall("{*}g[@data-state]")
+    ]
+    labels = root.findall("{*}g[@data-chance]/{*}text")
+    assert len(boxes) == 22 and len(labels) > 50
+    for label, (x, y, box) in product(labels, boxes):
+        beside = abs(float(label.get("x")) - x) - float(box.get("width")) / 2
+        above = abs(float(label.get("y")) - 4 - y) - float(box.get("height")) / 2
+        assert beside >= 12 or above >= 5

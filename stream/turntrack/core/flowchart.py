@@ -17,6 +17,7 @@ THEME = Path(__file__).with_name("theme.css")  # the colours of the chart, and o
 CUT_OFF = 0.1
 FAINTEST = 0.02  # rarer transitions are in no SVG, whatever the cut-off
 _BOX, _CELL, _PILL = np.array([160, 58]), np.array([215, 118]), np.array([70, 28])
+_LABEL = np.array([32, 15])
 _ALONG = np.linspace(0, 1, 81)[:, None]
 _BENDS = (14, -14, 50, -50, 90, -90, 140, -140, 200, -200, 280, -280)
 _STYLE = """
@@ -70,14 +71,13 @@ class FlowChart:
         head |= {"markerUnits": "userSpaceOnUse", "markerWidth": "11", "markerHeight": "11"}
         SubElement(SubElement(root, "marker", head), "path", d="M0 0L9 4.5L0 9z")
         labels = [np.zeros(2)]
-        for source, target, chance in sorted(self._edges(FAINTEST), key=lambda edge: -edge[2]):
-            if source == target:
-                continue
+        routes = [(a, b, chance, *_route(centres, sizes, a, b)) for a, b, chance in self._edges(FAINTEST) if a != b]
+        routes.sort(key=lambda route: (route[2] < cut_off, len(route[4])))  # the least room for a label chooses first
+        for source, target, chance, path, places in routes:
             edge = SubElement(root, "g", {"class": "edge", "data-chance": f"{chance:.4f}"})
             edge.attrib |= {"data-from": str(source), "data-to": str(target)}
             if chance < cut_off:
                 edge.set("display", "none")
-            path, places = _route(centres, sizes, source, target)
             x, y = place = _roomiest(places, labels)
             labels.append(place)
             SubElement(edge, "path", {"d": path, "stroke-width": f"{0.7 + 4 * chance:.1f}"})
@@ -136,7 +136,7 @@ class FlowChart:
 
 
 def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str, Array]:
-    """The gentlest curve that keeps clear of other boxes, as an SVG path, and the points of it that show."""
+    """The gentlest curve that keeps clear of other boxes, as an SVG path, and its points with room for a label."""
     start, goal = centres[source], centres[target]
     side = (goal - start)[::-1] * [1, -1] / np.linalg.norm(goal - start)
     options = []
@@ -146,7 +146,7 @@ def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str,
         astray = ((points[:, 0] < 8) | (points[:, 0] > centres[:, 0].max() + _BOX[0] * 0.7)).sum()
         crossed = inside.sum() - inside[:, [source, target]].sum()
         between = points[~inside[:, [source, target]].any(1)]
-        clear = points[~inside.any(1)]
+        clear = points[~(np.abs(points[:, None] - centres) < (sizes + _LABEL) / 2).all(2).any(1)]
         options.append((crossed + astray + abs(bend) / 40, between, clear if len(clear) else between))
     _, points, clear = min(options, key=lambda option: option[0])
     control = 2 * points[len(points) // 2] - (points[0] + points[-1]) / 2
@@ -156,5 +156,5 @@ def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str,
 
 def _roomiest(places: Array, taken: list[Array]) -> Array:
     """The place nearest to the middle at which a label covers no other."""
-    room = (np.abs(places[:, None] - taken) / [32, 15]).max(2).min(1)
+    room = (np.abs(places[:, None] - taken) / _LABEL).max(2).min(1)
     return np.asarray(places[(np.minimum(room, 1) - 0.3 * np.abs(np.linspace(-0.9, 1.1, len(places)))).argmax()])
