@@ -146,12 +146,12 @@ def _route(centres: Array, sizes: Array, source: int, target: int) -> tuple[str,
         astray = ((points[:, 0] < 8) | (points[:, 0] > centres[:, 0].max() + _BOX[0] * 0.7)).sum()
         crossed = inside.sum() - inside[:, [source, target]].sum()
         between = points[~inside[:, [source, target]].any(1)]
-        clear = points[~(np.abs(points[:, None] - centres) < (sizes + _LABEL) / 2).all(2).any(1)]
-        options.append((crossed + astray + abs(bend) / 40, between, clear if len(clear) else between))
-    _, points, clear = min(options, key=lambda option: option[0])
+        options.append((crossed + astray + abs(bend) / 40, between))
+    _, points = min(options, key=lambda option: option[0])
+    clear = points[~(np.abs(points[:, None] - centres) < (sizes + _LABEL) / 2).all(2).any(1)]
     control = 2 * points[len(points) // 2] - (points[0] + points[-1]) / 2
     path = "M{:.0f} {:.0f}Q{:.0f} {:.0f} {:.0f} {:.0f}".format(*points[0], *control, *points[-1])
-    return path, clear
+    return path, clear if len(clear) else points
 
 
 def _roomiest(places: Array, taken: list[Array]) -> Array:
