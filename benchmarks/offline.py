@@ -12,9 +12,11 @@ from typing import Any
 from unittest.mock import patch
 
 from benchmarks.load import RULES, TURNTRACK, Event, spawn
-from turntrack import Tracker
-from turntrack.core import alerts, graphs, keywords, preparation, states, step, topics
+from turntrack import Tracker, step
+from turntrack.alerts import evaluation as alerts
 from turntrack.files import job, source
+from turntrack.intake import preparation
+from turntrack.models import graphs, keywords, states, topics
 from turntrack_models import SAMPLE_RULES
 
 STAGES: dict[str, tuple[Any, str]] = {

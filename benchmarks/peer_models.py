@@ -9,7 +9,7 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from turntrack.core.text import tokenize
+from turntrack.intake.text import tokenize
 from turntrack_training.onnx_graph import FLOAT, INT, Graph
 
 MINILM = "Xenova/all-MiniLM-L6-v2"

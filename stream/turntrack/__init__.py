@@ -1,7 +1,12 @@
 """Topic tags and latent states for every utterance of a live conversation."""
 
+import sys
+
+from turntrack.aliases import Aliases
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.tracker import Tracker
 from turntrack.core.updates import Alert, Refusal, StateUpdate, Summary, TopicUpdate
+from turntrack.tracker import Tracker
+
+sys.meta_path.append(Aliases())
 
 __all__ = ["Alert", "InvalidEvent", "Refusal", "StateUpdate", "Summary", "TopicUpdate", "Tracker", "TurntrackError"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from tests.support import say
 from turntrack import InvalidEvent, Tracker
 from turntrack.core import events
-from turntrack.core.feeds import SHAPES, Feed
+from turntrack.intake.feeds import SHAPES, Feed
 
 NAMES = """session_id speaker text type final timestamp meta utterance_id audio_time ContactId EventType Segments
 Transcript Content ParticipantRole CallId Channel EndTime IsPartial CallSid TranscriptionEvent TranscriptionData Track

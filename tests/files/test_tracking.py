@@ -5,8 +5,7 @@ import subprocess
 import pyarrow.parquet
 
 from tests.support import COMMAND, end, plain, read_lines, run, say, traffic, values, write_lines
-from turntrack import Tracker
-from turntrack.core import tracker
+from turntrack import Tracker, tracker
 
 
 def test_any_number_of_processes_gives_the_api_s_updates_in_one_order(tmp_path):

@@ -14,10 +14,10 @@ from aiokafka import AIOKafkaProducer
 
 from tests.kafka.cluster import PARTITIONS
 from tests.support import end, say, traffic, wait_until
-from turntrack.core import bundle
 from turntrack.kafka.connection import started
 from turntrack.kafka.delivery import deliver
 from turntrack.kafka.faust_internals import outlasting_outages
+from turntrack.models import bundle
 from turntrack_models import DEFAULT_BUNDLE
 
 
@@ -176,7 +176,7 @@ def test_an_inference_error_ends_the_worker_and_loses_nothing(pipeline, tmp_path
 
 
 def test_recovery_after_the_changelog_was_compacted_and_its_sessions_deleted(pipeline):
-    soon = "import turntrack.core.step as step; step.CLOSED_SECONDS = 1"
+    soon = "import turntrack.step as step; step.CLOSED_SECONDS = 1"
     first, second = in_parts(traffic(8, name="open"), 2)
     worker = pipeline.worker(patch=soon).ready()
     eager = {"segment.ms": 100, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0, "max.compaction.lag.ms": 100}

@@ -7,10 +7,11 @@ import pytest
 
 from tests.support import plain, read_lines
 from turntrack import Tracker, TurntrackError
-from turntrack.core import bundle, rules
+from turntrack.alerts import rules
 from turntrack.core.events import Event
-from turntrack.core.step import Arrival, Settings, Step
 from turntrack.kafka import records
+from turntrack.models import bundle
+from turntrack.step import Arrival, Settings, Step
 from turntrack_training import evaluate
 
 FOLDER = Path(__file__).parent / "format-1"

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.preparation import Preparer
-from turntrack.core.text import to_words
 from turntrack.files.source import Reader, Source
+from turntrack.intake.preparation import Preparer
+from turntrack.intake.text import to_words
 
 log = logging.getLogger(__name__)
 _BIO = re.compile(r"([BI])[-_](.+)", re.IGNORECASE)

@@ -4,13 +4,13 @@ import random
 from pathlib import Path
 from typing import Any
 
-from turntrack.core.bundle import Bundle
 from turntrack.core.errors import TurntrackError
-from turntrack.core.topics import TopicModel
+from turntrack.models.bundle import Bundle
+from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
+from turntrack_training.scores import score, tag_f
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
-from turntrack_training.topics.scores import score, tag_f
 
 
 def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import random
 from dataclasses import replace
 
-from turntrack.core.text import without_symbols
+from turntrack.intake.text import without_symbols
 from turntrack_training.corpus import Dialogue, Utterance
 
 SPLIT_SHARE = 0.3

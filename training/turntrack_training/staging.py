@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from turntrack.core import bundle
-from turntrack.core.bundle import Bundle, StatePart, TopicPart
 from turntrack.core.errors import TurntrackError
-from turntrack.core.graphs import Array
 from turntrack.core.session import Session, Turn
+from turntrack.models import bundle
+from turntrack.models.bundle import Bundle, StatePart, TopicPart
+from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus
 
 TOLERANCE = 1e-3

@@ -66,7 +66,7 @@ def propose(
 ) -> None:
     """Propose tags for unlabelled dialogues, in a file to correct and train on."""
     corpus = corpora.read(file)
-    from turntrack_training.topics.proposal import propose_tags, read_phrases
+    from turntrack_training.labels.proposal import propose_tags, read_phrases
 
     with writing_rows(out, TRAINING_COLUMNS) as write:
         write(propose_tags(corpus, read_phrases(topics)))

@@ -9,10 +9,10 @@ from typing import Annotated
 from typer import Exit, Option
 
 from turntrack.cli.options import File, Host, Kafka, Model, Reading, Shape, Tracking, with_groups
-from turntrack.core.bundle import Bundle
-from turntrack.core.pacing import schedule, with_ends
-from turntrack.core.step import IDLE_SECONDS
 from turntrack.files.source import read_events
+from turntrack.intake.pacing import schedule, with_ends
+from turntrack.models.bundle import Bundle
+from turntrack.step import IDLE_SECONDS
 
 log = logging.getLogger(__name__)
 Port = Annotated[int, Option(envvar="TURNTRACK_PORT", min=0, max=65535)]

@@ -9,9 +9,9 @@ from typer import Option, Typer
 
 from turntrack.cli import tables
 from turntrack.cli.options import Corpora, File, Json, Model, Seed, pairs, with_groups
-from turntrack.core.atomic import replacing
-from turntrack.core.bundle import MAX_STATES, Bundle
 from turntrack.core.errors import TurntrackError, require_extra
+from turntrack.models.bundle import MAX_STATES, Bundle
+from turntrack.runtime.atomic import replacing
 
 train = Typer(
     help="Train a model into a bundle. Both kinds may share one.", no_args_is_help=True, rich_markup_mode=None
@@ -126,7 +126,7 @@ def compare(
         raise TurntrackError("give --model bundles, or --train with --arch names, or --train with --states")
     test, corpus = corpora.read(file), corpora.read(train_file) if train_file else []
     if states:
-        from turntrack_training.states.comparison import compare_states
+        from turntrack_training.states.comparisons.table import compare_states
 
         tables.show(compare_states(corpus, test, states, seed), as_json, tables.state_comparison)
         return

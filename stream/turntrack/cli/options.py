@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from turntrack.core.errors import TurntrackError, require_extra
-from turntrack.core.feeds import SHAPES, Feed
-from turntrack.core.preparation import Preparer
-from turntrack.core.step import IDLE_SECONDS, Settings
 from turntrack.files.source import Source
+from turntrack.intake.feeds import SHAPES, Feed
+from turntrack.intake.preparation import Preparer
+from turntrack.step import IDLE_SECONDS, Settings
 
 if TYPE_CHECKING:
     from turntrack.kafka.connection import Connection

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from turntrack.core.bundle import Bundle
+from turntrack.models.bundle import Bundle
 
 Results = Mapping[Any, Any]
 _PRF = ("precision", "recall", "f")

@@ -1,1 +1,1 @@
-"""Events and sessions in, updates out. Nothing here touches Kafka or reads a clock."""
+"""Plain data: events, updates, the session record and errors. It imports nothing else of ours."""

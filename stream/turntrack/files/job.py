@@ -15,11 +15,11 @@ from typing import Any
 import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.garbage import collect_rarely
-from turntrack.core.step import Settings
-from turntrack.core.tracker import Calls
 from turntrack.core.updates import Refusal
 from turntrack.files.source import Block, Reader, Source
+from turntrack.runtime.garbage import collect_rarely
+from turntrack.step import Settings
+from turntrack.tracker import Calls
 
 _BLOCKS_AHEAD = 2
 _encode_lines = msgspec.json.Encoder().encode_lines

@@ -17,12 +17,12 @@ import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import MAX_EVENT_BYTES, Event, parse_object
-from turntrack.core.feeds import Feed, check_fields, remap
 from turntrack.files import sheets
 from turntrack.files.columns import LABEL_FIELDS, match_columns
 from turntrack.files.scripts import read_script
 from turntrack.files.tables import Entry, in_order, read_entries
 from turntrack.files.toursg import read_log
+from turntrack.intake.feeds import Feed, check_fields, remap
 
 _BLOCK_BYTES = 1 << 20
 _BLOCK_RECORDS = 4096

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, cast
 
 import msgspec
 
-from turntrack.core.atomic import replacing
 from turntrack.core.errors import TurntrackError, require_extra
+from turntrack.runtime.atomic import replacing
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, type]

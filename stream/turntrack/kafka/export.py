@@ -10,12 +10,12 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.feeds import Feed
-from turntrack.core.preparation import Preparer
-from turntrack.core.step import CLOSED_SECONDS
 from turntrack.core.updates import StateUpdate, TopicUpdate, call_of
+from turntrack.intake.feeds import Feed
+from turntrack.intake.preparation import Preparer
 from turntrack.kafka.connection import Connection, read_to_end, started
 from turntrack.kafka.topics import INPUT, partition_counts
+from turntrack.step import CLOSED_SECONDS
 
 log = logging.getLogger(__name__)
 Row = dict[str, Any]

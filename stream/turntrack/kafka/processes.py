@@ -9,12 +9,12 @@ import signal
 from typing import NoReturn
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.feeds import Feed
-from turntrack.core.garbage import collect_rarely
-from turntrack.core.step import Settings, Step
+from turntrack.intake.feeds import Feed
 from turntrack.kafka.connection import Connection
 from turntrack.kafka.worker import run_worker
-from turntrack.serving import log_as_json, stop_on_signals
+from turntrack.runtime.garbage import collect_rarely
+from turntrack.runtime.serving import log_as_json, stop_on_signals
+from turntrack.step import Settings, Step
 
 log = logging.getLogger(__name__)
 

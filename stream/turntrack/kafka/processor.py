@@ -8,15 +8,15 @@ from typing import Any
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.core.feeds import Feed
 from turntrack.core.session import Session
-from turntrack.core.step import CLOSED_SECONDS, Arrival, Step
 from turntrack.core.updates import DeadLetter, Refusal, TopicUpdate, Update
+from turntrack.intake.feeds import Feed
 from turntrack.kafka import records
 from turntrack.kafka.delivery import Outgoing
 from turntrack.kafka.records import Stamp
 from turntrack.kafka.table import Table
 from turntrack.kafka.topics import DEAD_LETTERS, OUTPUTS
+from turntrack.step import CLOSED_SECONDS, Arrival, Step
 
 SWEEP_LIMIT = 2000  # sessions at a time, so that a mass ending does not hold up live calls
 _encode = msgspec.json.Encoder().encode

@@ -12,8 +12,7 @@ from typing import Any
 from aiokafka import AIOKafkaProducer
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.feeds import Feed
-from turntrack.core.step import Step
+from turntrack.intake.feeds import Feed
 from turntrack.kafka.changelog import Changelog
 from turntrack.kafka.connection import Connection
 from turntrack.kafka.delivery import deliver
@@ -21,7 +20,8 @@ from turntrack.kafka.faust_internals import App, outlasting_outages
 from turntrack.kafka.health import Health
 from turntrack.kafka.processor import Processor, Work
 from turntrack.kafka.topics import INPUT, ensure_topics
-from turntrack.serving import serve
+from turntrack.runtime.serving import serve
+from turntrack.step import Step
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 10.0  # after an outage, for producers to come back before calls are judged idle

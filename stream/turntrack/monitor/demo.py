@@ -13,15 +13,14 @@ from aiohttp import web
 
 from turntrack.core.errors import InvalidEvent
 from turntrack.core.events import Event
-from turntrack.core.feeds import Feed
-from turntrack.core.pacing import schedule
 from turntrack.core.session import Session
-from turntrack.core.step import Arrival, Settings, Step
 from turntrack.core.updates import Refusal, Update, call_of
-from turntrack.files.source import Source, read_events
+from turntrack.intake.feeds import Feed
+from turntrack.intake.pacing import schedule
 from turntrack.monitor.board import Board
 from turntrack.monitor.web import as_json, make_app
-from turntrack.serving import serve, stop_on_signals
+from turntrack.runtime.serving import serve, stop_on_signals
+from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
 
 _STAGGER_SECONDS = 7.0
@@ -41,7 +40,8 @@ class Demo:
         self._scripts: dict[str, list[Event]] = {}
         self._playing: dict[str, str] = {}
         self._call_numbers = itertools.count(1)
-        for event in read_events(Source(SAMPLE_CALLS))[0]:
+        for line in SAMPLE_CALLS.read_bytes().splitlines():
+            (event,) = Feed().decode(line)
             self._scripts.setdefault(str(event.session_id), []).append(event)
         for index, script in enumerate(self._scripts):
             self._plan(script, index * _STAGGER_SECONDS)

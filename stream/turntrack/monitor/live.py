@@ -9,14 +9,14 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
-from turntrack.core.bundle import Manifest
 from turntrack.core.errors import TurntrackError
 from turntrack.core.updates import Summary
 from turntrack.kafka.connection import Connection, read_to_end, started
 from turntrack.kafka.topics import INPUT, OUTPUTS, ensure_topics
+from turntrack.models.bundle import Manifest
 from turntrack.monitor.board import Board, Shown
 from turntrack.monitor.web import is_loopback, make_app
-from turntrack.serving import log_as_json, serve, stop_on_signals
+from turntrack.runtime.serving import log_as_json, serve, stop_on_signals
 
 log = logging.getLogger(__name__)
 BROKER_SECONDS = 5.0

@@ -10,8 +10,8 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from turntrack.core.bundle import Manifest
-from turntrack.core.flowchart import THEME, FlowChart
+from turntrack.charts.flowchart import THEME, FlowChart
+from turntrack.models.bundle import Manifest
 from turntrack.monitor.board import Board, Filter
 
 STATIC = Path(__file__).with_name("static")

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from turntrack.core.bundle import Bundle, StatePart
-from turntrack.core.text import without_symbols
-from turntrack.core.topics import TopicModel
+from turntrack.intake.text import without_symbols
+from turntrack.models.bundle import Bundle, StatePart
+from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, utterances_of
+from turntrack_training.scores import score
 from turntrack_training.states import naming, stored
 from turntrack_training.states.chain import Array, transition_counts
 from turntrack_training.topics import served
-from turntrack_training.topics.scores import score
 
 EXAMPLES = 3
 UNUSUAL_CALLS = 8

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jinja2
 
-from turntrack.core.bundle import Bundle
+from turntrack.charts.flowchart import FAINTEST, THEME, FlowChart
 from turntrack.core.errors import TurntrackError
-from turntrack.core.flowchart import FAINTEST, THEME, FlowChart
+from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.report.findings import about_states, about_topics
 

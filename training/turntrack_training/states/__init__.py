@@ -1,1 +1,1 @@
-"""The HSM and HSSM of He et al. (2016), and their baselines."""
+"""The HSM and HSSM of He et al. (2016)."""

@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
-from turntrack.core.text import Vocabulary
+from turntrack.intake.text import Vocabulary
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of, word_shares
 from turntrack_training.states.chain import Array, Layout, normalised
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from turntrack.core.bundle import State
-from turntrack.core.text import is_unspaced, without_symbols
+from turntrack.intake.text import is_unspaced, without_symbols
+from turntrack.models.bundle import State
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.states.chain import Array

@@ -5,8 +5,8 @@ import io
 import numpy as np
 import torch
 
-from turntrack.core.bundle import Bundle
-from turntrack.core.states import StateModel
+from turntrack.models.bundle import Bundle
+from turntrack.models.states import StateModel
 from turntrack_training.corpus import Corpus
 from turntrack_training.staging import as_turns
 from turntrack_training.states.bags import Lexicon

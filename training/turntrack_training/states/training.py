@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from turntrack.core.bundle import MAX_STATES, Bundle, StatePart, check_writable
 from turntrack.core.errors import TurntrackError
+from turntrack.models.bundle import MAX_STATES, Bundle, StatePart, check_writable
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.states import fitting, naming, starts, stored

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from turntrack.core.bundle import MAX_WINDOW
 from turntrack.core.errors import TurntrackError
+from turntrack.models.bundle import MAX_WINDOW
 
 
 @dataclass(frozen=True)

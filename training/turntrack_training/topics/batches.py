@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from turntrack.core.text import PADDING, Vocabulary
+from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of, word_shares
 from turntrack_training.speech import as_speech
 from turntrack_training.topics.architectures import Neural

@@ -8,14 +8,14 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from turntrack.core.atomic import replacing
-from turntrack.core.bundle import Bundle
 from turntrack.core.errors import TurntrackError
-from turntrack.core.topics import TopicModel
+from turntrack.models.bundle import Bundle
+from turntrack.models.topics import TopicModel
+from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.scores import Prediction, p_value, score
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import ARCHITECTURES, Architecture, choose
-from turntrack_training.topics.scores import Prediction, p_value, score
 from turntrack_training.topics.training import fingerprint, fit, with_dev
 
 log = logging.getLogger(__name__)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from turntrack.core.graphs import Array
-from turntrack.core.topics import Decoder
+from turntrack.models.graphs import Array
+from turntrack.models.topics import Decoder
 from turntrack_training.corpus import Corpus, utterances_of
-from turntrack_training.topics.scores import Prediction, tag_f
+from turntrack_training.scores import Prediction, tag_f
 
 TOPIC_WEIGHTS = (0.3, 0.1, 1.0)  # never 0, under which a missed change of topic is never made good
 

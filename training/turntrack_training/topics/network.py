@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from turntrack.core.text import PADDING, UNKNOWN
+from turntrack.intake.text import PADDING, UNKNOWN
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import IGNORED, Batch, Coder
 

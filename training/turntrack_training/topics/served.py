@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from turntrack.core.graphs import Array
-from turntrack.core.topics import TopicModel
+from turntrack.models.graphs import Array
+from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus
+from turntrack_training.scores import Prediction
 from turntrack_training.staging import as_turns
-from turntrack_training.topics.scores import Prediction
 
 
 def probabilities(model: TopicModel, corpus: Corpus) -> Array:

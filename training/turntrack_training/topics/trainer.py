@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from turntrack.core.atomic import replacing
-from turntrack.core.graphs import Array
-from turntrack.core.text import PADDING
+from turntrack.intake.text import PADDING
+from turntrack.models.graphs import Array
+from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.progress import progress
 from turntrack_training.topics.architectures import Neural

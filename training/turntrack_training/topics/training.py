@@ -9,18 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from turntrack.core.atomic import replacing
-from turntrack.core.bundle import Bundle, TopicPart, check_writable
 from turntrack.core.errors import TurntrackError
-from turntrack.core.topics import TopicModel
+from turntrack.models.bundle import Bundle, TopicPart, check_writable
+from turntrack.models.topics import TopicModel
+from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split, utterances_of
+from turntrack_training.scores import Prediction, score
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.topics import export, linear, served, trainer
 from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
 from turntrack_training.topics.batches import Coder
 from turntrack_training.topics.decoding import Decoding, fit_decoding
 from turntrack_training.topics.network import Network
-from turntrack_training.topics.scores import Prediction, score
 
 log = logging.getLogger(__name__)
 DEV_SHARE = 0.15

@@ -10,8 +10,8 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.graphs import Array
-from turntrack.core.text import UNKNOWN, Vocabulary
+from turntrack.intake.text import UNKNOWN, Vocabulary
+from turntrack.models.graphs import Array
 
 Sentences = Sequence[list[str]]
 SCALE = 0.3  # the spread of each dimension at the start

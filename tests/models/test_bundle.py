@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import say
 from turntrack import Tracker, TurntrackError
-from turntrack.core import bundle
+from turntrack.models import bundle
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from turntrack.core import hindsight
-from turntrack.core.bundle import Bundle
-from turntrack.core.graphs import Array, Graphs, rows_as_bytes
 from turntrack.core.session import Turn
 from turntrack.core.updates import StateUpdate
+from turntrack.models import hindsight
+from turntrack.models.bundle import Bundle
+from turntrack.models.graphs import Array, Graphs, rows_as_bytes
 
 
 class StateModel:

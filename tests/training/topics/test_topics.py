@@ -8,13 +8,13 @@ from gensim.models import Doc2Vec, Word2Vec
 
 from tests.support import TOPIC_WORDS, made_up, write_lines
 from turntrack import Tracker, TurntrackError
-from turntrack.core.bundle import Bundle
-from turntrack.core.text import Vocabulary
-from turntrack.core.topics import TopicModel
+from turntrack.intake.text import Vocabulary
+from turntrack.models.bundle import Bundle
+from turntrack.models.topics import TopicModel
 from turntrack_training import evaluate, read_corpus, staging, train_topics
+from turntrack_training.labels.proposal import propose_tags
 from turntrack_training.topics import architectures, export, served, trainer, training
 from turntrack_training.topics.comparison import compare_topics
-from turntrack_training.topics.proposal import propose_tags
 from turntrack_training.topics.vectors import word_vectors
 
 

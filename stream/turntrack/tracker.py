@@ -9,10 +9,10 @@ import msgspec
 
 from turntrack.core.errors import InvalidEvent
 from turntrack.core.events import Event
-from turntrack.core.feeds import Feed
 from turntrack.core.session import Session
-from turntrack.core.step import IDLE_SECONDS, Arrival, Settings, Step
 from turntrack.core.updates import Update
+from turntrack.intake.feeds import Feed
+from turntrack.step import IDLE_SECONDS, Arrival, Settings, Step
 
 # Input without timestamps has no minutes to count, so an ended call is forgotten after this many records.
 REMEMBERED_RECORDS = 100_000

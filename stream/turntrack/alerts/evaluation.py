@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from turntrack.alerts.rules import Missed, Rule, Silence
 from turntrack.core.events import Meta
-from turntrack.core.rules import Missed, Rule, Silence
 from turntrack.core.session import Session, Turn
 from turntrack.core.updates import Alert
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.text import tokenize, without_symbols
+from turntrack.intake.text import tokenize, without_symbols
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.states.chain import Array, Chain, from_counts, normalised, smooth, transition_counts

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from turntrack.core.graphs import Array
+from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of
 
 CALIBRATION_BINS = 10

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turntrack.core.masking import Masker
-from turntrack.core.preparation import KEPT_CHARS, Preparer
-from turntrack.core.text import to_words, tokenize
+from turntrack.intake.masking import Masker
+from turntrack.intake.preparation import KEPT_CHARS, Preparer
+from turntrack.intake.text import to_words, tokenize
 
 
 def prepared(text, **options):

@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from turntrack.core.bundle import StatePart
-from turntrack.core.graphs import Array
-from turntrack.core.text import is_unspaced
+from turntrack.intake.text import is_unspaced
+from turntrack.models.bundle import StatePart
+from turntrack.models.graphs import Array
 
 THEME = Path(__file__).with_name("theme.css")  # the colours of the chart, and of the pages that show it
 CUT_OFF = 0.1

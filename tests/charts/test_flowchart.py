@@ -2,8 +2,8 @@ import re
 from itertools import product
 from xml.etree import ElementTree
 
-from turntrack.core.bundle import Bundle, State, StatePart
-from turntrack.core.flowchart import FlowChart
+from turntrack.charts.flowchart import FlowChart
+from turntrack.models.bundle import Bundle, State, StatePart
 
 NAMES = ['say "hi" <b>\x01', "end]"]
 STATES = [State(name=name, words=[], speaker="agent", share=0.5) for name in NAMES]

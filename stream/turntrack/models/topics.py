@@ -6,11 +6,11 @@ from operator import attrgetter
 
 import numpy as np
 
-from turntrack.core.bundle import Bundle
-from turntrack.core.graphs import Array, Graphs
 from turntrack.core.session import MAX_SEGMENTS, Turn
-from turntrack.core.text import tokenize
 from turntrack.core.updates import TopicUpdate
+from turntrack.intake.text import tokenize
+from turntrack.models.bundle import Bundle
+from turntrack.models.graphs import Array, Graphs
 
 NO_SPEAKER = -1  # marks the places in a context that lie before the call began
 _CACHED_UTTERANCES = 50_000

@@ -7,7 +7,7 @@ import pytest
 from tests.support import SPOKEN, end, plain, say, traffic, values
 from turntrack import InvalidEvent, Tracker
 from turntrack.core.events import Event
-from turntrack.core.step import Arrival, Settings, Step
+from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_RULES
 
 

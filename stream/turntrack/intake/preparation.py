@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from turntrack.core.masking import Masker
-from turntrack.core.text import tokenize
+from turntrack.intake.masking import Masker
+from turntrack.intake.text import tokenize
 
 KEPT_CHARS = 2000
 EXCERPT_CHARS = 200

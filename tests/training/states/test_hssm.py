@@ -9,8 +9,8 @@ from scipy import sparse
 
 from turntrack_training.states import paper
 from turntrack_training.states.bags import Bags
-from turntrack_training.states.baselines import KINDS, Baseline
 from turntrack_training.states.chain import Layout
+from turntrack_training.states.comparisons.baselines import KINDS, Baseline
 from turntrack_training.states.hssm import HSSM
 from turntrack_training.states.prediction import OwnTopic
 from turntrack_training.states.starts import best_start

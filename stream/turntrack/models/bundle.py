@@ -9,8 +9,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
 
-from turntrack.core.atomic import replacing
 from turntrack.core.errors import TurntrackError, explain
+from turntrack.runtime.atomic import replacing
 from turntrack_models import DEFAULT_BUNDLE
 
 FORMAT = 1

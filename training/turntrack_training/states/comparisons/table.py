@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from turntrack_training.corpus import Corpus
 from turntrack_training.states import fitting
-from turntrack_training.states.baselines import KINDS, Baseline
+from turntrack_training.states.comparisons.baselines import KINDS, Baseline
 from turntrack_training.states.fitting import Recipe
 from turntrack_training.states.live import Live
 from turntrack_training.states.prediction import OwnTopic

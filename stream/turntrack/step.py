@@ -8,19 +8,19 @@ from typing import Any
 
 import msgspec
 
-from turntrack.core import hindsight
-from turntrack.core.alerts import Alerts
-from turntrack.core.bundle import Bundle
+from turntrack.alerts.evaluation import Alerts
+from turntrack.alerts.rules import read_rules
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import MAX_META_BYTES, Event, Meta, epoch_seconds
-from turntrack.core.keywords import Keywords
-from turntrack.core.preparation import Preparer
-from turntrack.core.rules import read_rules
 from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Turn
-from turntrack.core.states import StateModel
-from turntrack.core.text import to_words
-from turntrack.core.topics import TopicModel
 from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update, call_of
+from turntrack.intake.preparation import Preparer
+from turntrack.intake.text import to_words
+from turntrack.models import hindsight
+from turntrack.models.bundle import Bundle
+from turntrack.models.keywords import Keywords
+from turntrack.models.states import StateModel
+from turntrack.models.topics import TopicModel
 
 CLOSED_SECONDS = 600.0
 IDLE_SECONDS = 1800.0

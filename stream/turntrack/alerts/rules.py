@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
-from turntrack.core.bundle import Manifest
 from turntrack.core.errors import TurntrackError, explain
 from turntrack.core.events import Meta
 from turntrack.core.session import Turn
-from turntrack.core.text import tokenize, without_symbols
+from turntrack.intake.text import tokenize, without_symbols
+from turntrack.models.bundle import Manifest
 
 FORMAT = 1
 MAX_RULES = 200

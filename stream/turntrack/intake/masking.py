@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.text import UNSPACED
+from turntrack.intake.text import UNSPACED
 
 _DIGIT_WORDS = "zero|oh|nought|one|two|three|four|five|six|seven|eight|nine"
 _TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"

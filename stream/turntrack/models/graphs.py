@@ -10,10 +10,10 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from turntrack.core.bundle import Bundle, Part
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
-from turntrack.core.text import PADDING, Vocabulary, to_words, tokenize
+from turntrack.intake.text import PADDING, Vocabulary, to_words, tokenize
+from turntrack.models.bundle import Bundle, Part
 
 Array = NDArray[Any]
 _CHUNK_FLOATS = 100_000  # keeps the encoder's intermediate values in the processor's cache

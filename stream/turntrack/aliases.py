@@ -1,0 +1,42 @@
+"""The module paths of earlier releases. Importing one gives the module that took its place."""
+
+import sys
+from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+
+MOVED = {
+    "turntrack.core.alerts": "turntrack.alerts.evaluation",
+    "turntrack.core.atomic": "turntrack.runtime.atomic",
+    "turntrack.core.bundle": "turntrack.models.bundle",
+    "turntrack.core.feeds": "turntrack.intake.feeds",
+    "turntrack.core.flowchart": "turntrack.charts.flowchart",
+    "turntrack.core.garbage": "turntrack.runtime.garbage",
+    "turntrack.core.graphs": "turntrack.models.graphs",
+    "turntrack.core.hindsight": "turntrack.models.hindsight",
+    "turntrack.core.keywords": "turntrack.models.keywords",
+    "turntrack.core.masking": "turntrack.intake.masking",
+    "turntrack.core.pacing": "turntrack.intake.pacing",
+    "turntrack.core.preparation": "turntrack.intake.preparation",
+    "turntrack.core.rules": "turntrack.alerts.rules",
+    "turntrack.core.states": "turntrack.models.states",
+    "turntrack.core.step": "turntrack.step",
+    "turntrack.core.text": "turntrack.intake.text",
+    "turntrack.core.topics": "turntrack.models.topics",
+    "turntrack.core.tracker": "turntrack.tracker",
+    "turntrack.serving": "turntrack.runtime.serving",
+    "turntrack_training.states.baselines": "turntrack_training.states.comparisons.baselines",
+    "turntrack_training.states.comparison": "turntrack_training.states.comparisons.table",
+    "turntrack_training.topics.proposal": "turntrack_training.labels.proposal",
+    "turntrack_training.topics.scores": "turntrack_training.scores",
+}
+
+
+class Aliases(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name in MOVED else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        # Python hands out whatever stands under the name afterwards, so both paths give one and the same module.
+        sys.modules[module.__name__] = import_module(MOVED[module.__name__])

@@ -1,0 +1,1 @@
+"""The flow chart and the theme, which the wall and the report share."""

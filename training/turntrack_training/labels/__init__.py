@@ -1,0 +1,1 @@
+"""The road from raw calls to labels: discover, propose and review."""

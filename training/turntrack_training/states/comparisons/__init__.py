@@ -1,0 +1,1 @@
+"""What He et al. (2016) compare the HSSM with. Nothing here is served."""
