@@ -22,8 +22,8 @@ from turntrack_models import SAMPLE_RULES
 STAGES: dict[str, tuple[Any, str]] = {
     "parse and validate": (source.Reader, "read"),
     "mask and tokenise": (preparation.Preparer, "__call__"),
-    "encoder graphs": (graphs.Graphs, "encode"),
-    "step graphs": (graphs.Graphs, "advance"),
+    "encoder graphs": (graphs.ModelGraphs, "encode"),
+    "step graphs": (graphs.ModelGraphs, "advance"),
     "topic updates": (topics.TopicModel, "update"),
     "state updates and path": (states.StateModel, "update"),
     "keywords": (keywords.Keywords, "count"),

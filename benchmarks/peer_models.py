@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from turntrack.intake.text import tokenize
-from turntrack_training.onnx_graph import FLOAT, INT, Graph
+from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 WINDOW = 10
@@ -41,7 +41,7 @@ def minilm(texts: Sequence[str]) -> float:
 
 def bi_lrcn(texts: Sequence[str]) -> float:
     """As Kim et al. write it: each of the h steps convolves its own h utterances. The weights are random."""
-    g, rng = Graph(), np.random.default_rng(0)
+    g, rng = GraphBuilder(), np.random.default_rng(0)
 
     def weights(*shape: int) -> Any:
         return rng.normal(0, 0.05, shape)

@@ -12,7 +12,7 @@ FLOAT, INT = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 Shape = Sequence[int | str]
 
 
-class Graph:
+class GraphBuilder:
     """Values are known by name. Arrays and lists passed to `op` become constants."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64
 ID_DIGEST_BYTES = 8
 
-Line = tuple[str, str]  # speaker, prepared text
+WindowTurn = tuple[str, str]  # speaker, prepared text
 
 
 class Carry(msgspec.Struct, array_like=True, gc=False):
@@ -23,7 +23,7 @@ class Carry(msgspec.Struct, array_like=True, gc=False):
     values: bytes = b""
 
 
-class Path(msgspec.Struct, array_like=True, gc=False):
+class StatePath(msgspec.Struct, array_like=True, gc=False):
     """The best state path: settled runs, then the Viterbi pointers of the turns that are still open."""
 
     runs: bytes = b""  # pairs of state and length
@@ -42,12 +42,12 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     spoken: float | None = None  # the latest of the events' own times
     meta: bytes = b""  # JSON, whose integers MessagePack could not all hold
     recent_ids: bytes = b""
-    window: list[Line] = []
+    window: list[WindowTurn] = []
     topic_carry: Carry = msgspec.field(default_factory=Carry)
     state_carry: Carry = msgspec.field(default_factory=Carry)
     topic: str | None = None
     segments: list[tuple[int, str, int, int, str]] = []  # the fields of updates.Segment
-    path: Path = msgspec.field(default_factory=Path)
+    path: StatePath = msgspec.field(default_factory=StatePath)
     keywords: dict[str, int] = {}
     alerts: list[str] = []
     progress: dict[str, list[Any]] = {}  # by rule
@@ -70,7 +70,7 @@ class Turn(msgspec.Struct, gc=False):
     text: str
     tokens: list[str]
     words: list[str]
-    earlier: list[Line]  # the window before this turn
+    earlier: list[WindowTurn]  # the window before this turn
     event: Event | None = None  # None for a turn of the window that is run again under a new model
     time: float | None = None
     meta: Meta | None = None  # the call's, so far

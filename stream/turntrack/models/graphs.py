@@ -31,7 +31,7 @@ def _load(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSession
         raise TurntrackError(f"ONNX Runtime cannot load {role} of {bundle.folder}: upgrade it ({error})") from None
 
 
-class Graphs:
+class ModelGraphs:
     def __init__(self, bundle: Bundle, part: Part, carry_of: Callable[[Session], Carry]) -> None:
         self.id = part.id
         self.shares = bundle.word_shares(part)

@@ -8,14 +8,14 @@ from turntrack.core.session import Turn
 from turntrack.core.updates import StateUpdate
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, Graphs, rows_as_bytes
+from turntrack.models.graphs import Array, ModelGraphs, rows_as_bytes
 
 
 class StateModel:
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.state_part()
         self.names = part.names
-        self.graphs = Graphs(bundle, part, attrgetter("state_carry"))
+        self.graphs = ModelGraphs(bundle, part, attrgetter("state_carry"))
 
     def infer(self, turns: list[Turn]) -> list[Array]:
         """For each turn: the posterior, the next state's distribution, how expected it was, and Viterbi's choices."""

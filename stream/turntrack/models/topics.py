@@ -10,7 +10,7 @@ from turntrack.core.session import MAX_SEGMENTS, Turn
 from turntrack.core.updates import TopicUpdate
 from turntrack.intake.text import tokenize
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, Graphs
+from turntrack.models.graphs import Array, ModelGraphs
 
 NO_SPEAKER = -1  # marks the places in a context that lie before the call began
 _CACHED_UTTERANCES = 50_000
@@ -48,7 +48,7 @@ class Decoder:
 class TopicModel:
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.topic_part()
-        self.graphs = Graphs(bundle, part, attrgetter("topic_carry"))
+        self.graphs = ModelGraphs(bundle, part, attrgetter("topic_carry"))
         self._decoder = Decoder(part.tags, part.topic_weight)
         self._pooled: OrderedDict[str, Array] = OrderedDict()
 

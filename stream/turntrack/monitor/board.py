@@ -18,7 +18,7 @@ _SEVERITY = {"critical": 3, "warning": 2, "info": 1}
 Shown = TopicUpdate | StateUpdate | Summary | Alert
 
 
-class Line(msgspec.Struct, gc=False):
+class TranscriptLine(msgspec.Struct, gc=False):
     """One turn, put together from its two updates."""
 
     turn: int
@@ -50,10 +50,10 @@ class Call:
     ended: float | None = None
     reason: str | None = None
     meta: Meta = field(default_factory=dict)
-    lines: dict[int, Line] = field(default_factory=dict)
+    lines: dict[int, TranscriptLine] = field(default_factory=dict)
     alerts: dict[str, Alert] = field(default_factory=dict)
-    tagged: Line | None = None  # the latest turn with a tag
-    placed: Line | None = None  # the latest turn with a state
+    tagged: TranscriptLine | None = None  # the latest turn with a tag
+    placed: TranscriptLine | None = None  # the latest turn with a state
 
     @property
     def topic(self) -> str | None:
@@ -65,7 +65,9 @@ class Call:
 
     def add(self, update: TopicUpdate | StateUpdate, time: float) -> None:
         if update.turn not in self.lines:
-            self.lines[update.turn] = Line(update.turn, update.speaker, time, out_of_order=update.out_of_order)
+            self.lines[update.turn] = TranscriptLine(
+                update.turn, update.speaker, time, out_of_order=update.out_of_order
+            )
         line = self.lines[update.turn]
         line.text = line.text if update.text is None else update.text
         if isinstance(update, TopicUpdate) and line.tag is None:
@@ -117,7 +119,7 @@ class Call:
     def detail(self, now: float) -> dict[str, Any]:
         return self.row(now) | {"lines": self._in_order()}
 
-    def _in_order(self) -> list[Line]:
+    def _in_order(self) -> list[TranscriptLine]:
         return [self.lines[turn] for turn in sorted(self.lines)]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from turntrack_training.onnx_graph import FLOAT, INT, Graph
+from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
 from turntrack_training.states.bags import Bags
 from turntrack_training.states.chain import Array, forward, normalised, transition_counts
 from turntrack_training.states.hssm import HSSM
@@ -37,7 +37,7 @@ class Live(NamedTuple):
 
     def encoder_graph(self) -> bytes:
         """Padded tokens [position, utterance] to each state's evidence. The bias in each row scales it by length."""
-        g, table = Graph(), (self.model.state_words.T + self.model.state_bias).detach().numpy()
+        g, table = GraphBuilder(), (self.model.state_words.T + self.model.state_bias).detach().numpy()
         table = np.pad(table - table.mean(1, keepdims=True), ((1, 0), (0, 0)))
         rows = g.op("Gather", table, g.input("tokens", INT, ["position", "utterance"]))
         return g.serialize({"features": (g.op("ReduceSum", rows, [0], keepdims=0), FLOAT, ["utterance", len(table.T)])})
@@ -47,7 +47,7 @@ class Live(NamedTuple):
 
         It has no Exp or Log, whose last bit in ONNX Runtime depends on a value's place in the batch.
         """
-        g, chain, size = Graph(), self.model.chain, len(self.backward)
+        g, chain, size = GraphBuilder(), self.model.chain, len(self.backward)
         features, speakers = g.input("features", FLOAT, ["session", size]), g.input("speakers", INT, ["session"])
         reached, expected, scores = g.split(g.input("carry", FLOAT, ["session", 3 * size]), [size] * 3)
         by_speaker = np.pad(self.model.state_speakers.detach().log_softmax(1).numpy().T, ((1, 0), (0, 0)))

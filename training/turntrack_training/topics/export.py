@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from torch import nn
 
-from turntrack_training.onnx_graph import FLOAT, INT, Graph
+from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
 from turntrack_training.topics.network import Encoder, Network, Recurrence
 
 
@@ -15,7 +15,7 @@ def encoder_graph(encoder: Encoder, features: int) -> bytes:
     A convolution over embeddings is a sum of table rows, one table for each place under the filter. ONNX Runtime
     works the tables out as it loads the graph, so the file holds only the far smaller embeddings and filters.
     """
-    g = Graph()
+    g = GraphBuilder()
     tokens = g.input("tokens", INT, ["position", "utterance"])
     embedding, widest = g.constant(encoder.embedding.weight), max(encoder.widths)
     shifted = [g.op("Slice", tokens, [shift], [shift + 1 - widest or 2**62]) for shift in range(widest)]
@@ -31,7 +31,7 @@ def encoder_graph(encoder: Encoder, features: int) -> bytes:
 
 def step_graph(network: Network, temperature: float) -> bytes:
     """The last turns' features and speakers, and the carried values, to the probability of each tag."""
-    g, context = Graph(), network.architecture.context
+    g, context = GraphBuilder(), network.architecture.context
     size = network.architecture.units if network.gru else 1
     features = g.input("features", FLOAT, ["session", context, network.features])
     speakers = g.input("speakers", INT, ["session", context])
@@ -48,14 +48,16 @@ def step_graph(network: Network, temperature: float) -> bytes:
     return g.serialize(outputs, carry=np.zeros(size))
 
 
-def _lstm_cell(g: Graph, gates: str, cell: str | None, units: int) -> tuple[str, str]:
+def _lstm_cell(g: GraphBuilder, gates: str, cell: str | None, units: int) -> tuple[str, str]:
     enter, keep, candidate, show = g.split(gates, [units] * 4)
     added = g.op("Mul", g.op("Sigmoid", enter), g.op("Tanh", candidate))
     cell = g.op("Add", g.op("Mul", g.op("Sigmoid", keep), cell), added) if cell else added
     return g.op("Mul", g.op("Sigmoid", show), g.op("Tanh", cell)), cell
 
 
-def _carried(g: Graph, network: Network, gru: nn.GRU, features: str, speakers: str, carry: str) -> tuple[str, str]:
+def _carried(
+    g: GraphBuilder, network: Network, gru: nn.GRU, features: str, speakers: str, carry: str
+) -> tuple[str, str]:
     weights, units = {name: value.detach().numpy() for name, value in gru.named_parameters()}, gru.hidden_size
     from_words, from_speaker = np.split(weights["weight_ih_l0"], [network.features], 1)
     pooled = g.op("Squeeze", features, [1])
@@ -68,7 +70,7 @@ def _carried(g: Graph, network: Network, gru: nn.GRU, features: str, speakers: s
     return g.op("Concat", hidden, pooled, axis=1), hidden
 
 
-def _windowed(g: Graph, network: Network, features: str, speakers: str) -> str:
+def _windowed(g: GraphBuilder, network: Network, features: str, speakers: str) -> str:
     a = network.architecture
     # The last row is for the id -1, which marks the places before the call began.
     one_hot = g.op("Gather", np.eye(network.speakers + 1, network.speakers), speakers)
