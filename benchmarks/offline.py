@@ -28,7 +28,7 @@ STAGES: dict[str, tuple[Any, str]] = {
     "state updates and path": (states.StateModel, "update"),
     "keywords": (keywords.Keywords, "count"),
     "rules": (alerts.Alerts, "after_turn"),
-    "sessions and summaries": (step.Step, "__call__"),
+    "sessions and summaries": (step.Step, "run"),
     "JSON out and the rest": (job._Share, "track"),
 }
 

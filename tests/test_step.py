@@ -107,11 +107,10 @@ def test_a_call_of_ten_thousand_turns_stays_finite_and_bounded():
     spoken = itertools.islice(itertools.cycle(SPOKEN), 10_000)
     events = (Event("a", "utterance", e["speaker"], f"{e['text']} w{n}", n) for n, e in enumerate(spoken))
     arrivals = [Arrival("a", event, None, 0) for event in events]
-    step(arrivals[:20], sessions)
+    step.run(arrivals[:20], sessions)
     assert len(msgspec.msgpack.encode(sessions["a"])) < 4096
-    step(arrivals[20:], sessions)
+    topic, state = step.run(arrivals[20:], sessions)[-1]
     assert len(msgspec.msgpack.encode(sessions["a"])) < 8192
-    topic, state = arrivals[-1].updates
     assert 0 < topic.confidence <= 1
     assert math.isfinite(state.surprise)
     assert sum(state.posterior) == pytest.approx(1, abs=1e-4)

@@ -11,9 +11,10 @@ import msgspec
 from turntrack.alerts.evaluation import Alerts
 from turntrack.alerts.rules import read_rules
 from turntrack.core.errors import TurntrackError
-from turntrack.core.events import MAX_META_BYTES, Event, Meta, epoch_seconds
+from turntrack.core.events import MAX_META_BYTES, Event, Meta
+from turntrack.core.parts import StepPart
 from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Turn
-from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update, call_of
+from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models import hindsight
@@ -24,6 +25,7 @@ from turntrack.models.topics import TopicModel
 
 CLOSED_SECONDS = 600.0
 IDLE_SECONDS = 1800.0
+Sessions = MutableMapping[Any, Session]
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,15 @@ class Arrival(msgspec.Struct, gc=False):
     event: Event
     time: float | None
     origin: object
-    updates: list[Update] = []
+    updates: list[Update] = []  # filled by `Step.__call__` alone
+
+
+class _Admission(msgspec.Struct, gc=False):
+    """What one event brings about, in the order in which its updates go out."""
+
+    notices: list[Update] = []  # a refusal, or alerts for the silence before the event
+    ending: tuple[Session, EndReason] | None = None
+    turn: Turn | None = None
 
 
 class Step:
@@ -58,118 +68,121 @@ class Step:
         self.prepare = Preparer(settings.speakers, settings.masks)
         self.topics = TopicModel(bundle) if manifest.topics else None
         self.states = StateModel(bundle) if manifest.states else None
-        self._window = max(part.window for part in manifest.parts)
-        self._keywords = Keywords(next(model for model in (self.states, self.topics) if model).graphs.shares)
-        self._alerts = Alerts(read_rules(settings.rules, manifest) if settings.rules else [], self.prepare.role)
-        self.least_patience = min(settings.idle_seconds, CLOSED_SECONDS, self._alerts.shortest_silence)
+        self.alerts = Alerts(read_rules(settings.rules, manifest) if settings.rules else [], self.prepare.role)
+        parts: list[StepPart | None] = [
+            self.topics,
+            self.states,
+            Keywords(bundle.word_shares(manifest.parts[-1])) if settings.send_text else None,
+            self.alerts,
+        ]
+        self._parts = [part for part in parts if part]
+        self._window = max(model.window for model in manifest.parts)
+        self.least_patience = min(settings.idle_seconds, CLOSED_SECONDS, self.alerts.shortest_silence)
 
-    def __call__(self, arrivals: Sequence[Arrival], sessions: MutableMapping[Any, Session]) -> None:
-        """Fill in each arrival's updates, and bring `sessions` up to date.
+    def run(self, arrivals: Sequence[Arrival], sessions: Sessions) -> list[list[Update]]:
+        """The updates for each arrival. It brings `sessions` up to date, so after an error they must be dropped."""
+        admissions = [self._admit(arrival, sessions) for arrival in arrivals]
+        tracked = iter(self._track([admission.turn for admission in admissions if admission.turn]))
+        results = []
+        for admission in admissions:
+            updates = admission.notices
+            if admission.ending:
+                updates += self._sum_up(*admission.ending)
+            if admission.turn:
+                updates += next(tracked)
+            results.append(updates)
+        return results
 
-        Events are admitted in order, the models run once over all the turns, and then the calls that ended are
-        summed up. An error leaves `sessions` half done, so the caller must drop them.
-        """
-        turns: list[Turn] = []
-        outputs: list[list[Update]] = []
-        endings: list[tuple[Session, EndReason, list[Update]]] = []
-        for arrival in arrivals:
-            session = self._session_for(arrival, sessions, endings)
-            if session is None:
-                continue
-            event = arrival.event
-            if event.meta:
-                _merge_meta(session, event.meta)
-            if event.type == "end":
-                sessions[arrival.slot] = _closed(session, "end")
-                endings.append((session, "end", arrival.updates))
-            elif event.type == "utterance":
-                turns.append(self._admit(session, event))
-                outputs.append(arrival.updates)
-        if turns:
-            self._track(turns, outputs)
-        for session, reason, updates in endings:
-            # After the old call's own alerts, and before the first turn of a call that follows an idle one.
-            place = sum(call_of(update) == session.call for update in updates)
-            updates[place:place] = self._sum_up(session, reason)
+    def __call__(self, arrivals: Sequence[Arrival], sessions: Sessions) -> list[list[Update]]:
+        """As `run`, for programs that read the updates from their arrivals."""
+        results = self.run(arrivals, sessions)
+        for arrival, updates in zip(arrivals, results, strict=True):
+            arrival.updates += updates
+        return results
 
-    def _session_for(
-        self,
-        arrival: Arrival,
-        sessions: MutableMapping[Any, Session],
-        endings: list[tuple[Session, EndReason, list[Update]]],
-    ) -> Session | None:
-        """The open call that takes the event, moved on to its time; or None if the event changes no call."""
-        event, time = arrival.event, arrival.time
-        name = str(event.session_id)
+    def _admit(self, arrival: Arrival, sessions: Sessions) -> _Admission:
+        """Find the event's call or open one, and prepare its turn."""
+        event, admission = arrival.event, _Admission()
         session = sessions.get(arrival.slot)
-        gap = 0.0 if session is None or session.time is None or time is None else time - session.time
-        if session is not None and session.ended == "end" and gap <= CLOSED_SECONDS:
-            if event.type == "utterance":
-                reason = "the utterance came within ten minutes after its call's end event"
-                arrival.updates.append(Refusal(f"{session.call}.refusal.{arrival.origin}", name, reason))
-            return None
-        if session is not None and not session.ended:
-            idle = gap > self.settings.idle_seconds and event.type != "end"
-            if not idle and _is_repeat(session, event):
-                return None
-            if gap >= self._alerts.shortest_silence:
-                arrival.updates += self._alerts.after_silence(session, gap)
-            if not idle:
-                if gap > 0 or session.time is None:
-                    session.time = time
-                return session
-            endings.append((session, "idle", arrival.updates))
-        call = blake2b(f"{arrival.origin} {name}".encode(), digest_size=8).hexdigest()
-        sessions[arrival.slot] = session = Session(name, call, time=time)
-        if event.type == "end":  # nothing to sum up, but late utterances must not open a call
-            session.ended = "end"
-            return None
-        _is_repeat(session, event)
-        return session
+        gap = 0.0 if session is None or session.time is None or arrival.time is None else arrival.time - session.time
 
-    def _admit(self, session: Session, event: Event) -> Turn:
+        if session is None:
+            pass
+        elif session.ended == "end" and gap <= CLOSED_SECONDS:
+            return _Admission(_refusals(arrival, session))
+        elif session.ended:
+            session = None  # its id is free again
+        elif gap > self.settings.idle_seconds and event.type != "end":
+            admission.notices += self.alerts.after_silence(session, gap)
+            admission.ending, session = (session, "idle"), None
+        elif _is_repeat(session, event):
+            return admission
+        else:
+            if gap >= self.alerts.shortest_silence:
+                admission.notices += self.alerts.after_silence(session, gap)
+            if gap > 0 or session.time is None:
+                session.time = arrival.time
+
+        if session is None:
+            sessions[arrival.slot] = session = _opened(arrival)
+            if session.ended:
+                return admission
+        if event.meta:
+            _merge_meta(session, event.meta)
+        if event.type == "utterance":
+            admission.turn = self._next_turn(session, event)
+        elif event.type == "end":
+            admission.ending = session, "end"
+            sessions[arrival.slot] = _closed(session, "end")
+        return admission
+
+    def _next_turn(self, session: Session, event: Event) -> Turn:
         assert event.speaker is not None and event.text is not None
         speaker, text, tokens = self.prepare(event.speaker, event.text)
-        spoken = event.audio_time
-        if spoken is None and event.timestamp is not None:
-            spoken = epoch_seconds(event.timestamp)
-        late = spoken is not None and session.spoken is not None and spoken < session.spoken
-        if spoken is not None and not late:
-            session.spoken = spoken
-        words, earlier = to_words(text, tokens), session.window
         turn = Turn(
-            session,
-            session.turns,
-            speaker,
-            text,
-            tokens,
-            words,
-            earlier,
-            event,
-            session.time,
-            session.read_meta(),
-            late,
+            session=session,
+            number=session.turns,
+            speaker=speaker,
+            text=text,
+            tokens=tokens,
+            words=to_words(text, tokens),
+            earlier=session.window,
+            event=event,
+            time=session.time,
+            meta=session.read_meta(),
+            out_of_order=_is_out_of_order(session, event),
         )
         session.turns += 1
-        session.window = [*earlier, (speaker, text)][-self._window :]
+        session.window = [*session.window, (speaker, text)][-self._window :]
         return turn
 
-    def _track(self, turns: list[Turn], outputs: list[list[Update]]) -> None:
-        by_model: list[Sequence[TopicUpdate | StateUpdate]] = [
-            model.update(turns) for model in (self.topics, self.states) if model
-        ]
-        send_text = self.settings.send_text
-        for turn, output, updates in zip(turns, outputs, zip(*by_model, strict=True), strict=True):
-            event = turn.event
-            assert event is not None
-            for update in updates:
-                update.utterance_id, update.timestamp = event.utterance_id, event.timestamp
-                update.meta, update.out_of_order = event.meta or turn.meta, turn.out_of_order
-            if send_text:
-                updates[0].text = turn.text
-                self._keywords.count(turn.session, turn.words)
-            output += updates
-            output += self._alerts.after_turn(turn)
+    def _track(self, turns: list[Turn]) -> list[list[Update]]:
+        """Each turn's updates. Every part runs once, over the whole batch."""
+        by_turn: list[list[Update]] = [[] for _ in turns]
+        for part in self._parts if turns else ():
+            for index, update in part.track(turns):
+                by_turn[index].append(update)
+        for turn, updates in zip(turns, by_turn, strict=True):
+            _pass_on(turn, updates, turn.text if self.settings.send_text else None)
+        return by_turn
+
+    def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
+        # Segments and path come from the session, so that a call keeps them under a bundle that lacks their model.
+        summary = Summary(
+            id=f"{session.call}.session",
+            session_id=session.id,
+            reason=reason,
+            turns=session.turns,
+            segments=[Segment(*segment) for segment in session.segments],
+            path=[Stay(state, str(state), turns) for state, turns in hindsight.finish(session)],
+            keywords=[],
+            alerts=[],
+            cut=[],
+            meta=session.read_meta(),
+        )
+        updates = [update for part in self._parts for update in part.sum_up(session, summary)]
+        summary.cut = sorted(session.cut)
+        return [*updates, summary]
 
     def end(self, session: Session, reason: EndReason) -> tuple[list[Update], Session]:
         """End an open call without an event. Gives its last updates, and the record that takes its place."""
@@ -177,7 +190,7 @@ class Step:
 
     def wait(self, session: Session, seconds: float) -> tuple[list[Update], Session]:
         """Tell an open call that nothing has come for so long since its last event."""
-        alerts: list[Update] = list(self._alerts.after_silence(session, seconds))
+        alerts: list[Update] = list(self.alerts.after_silence(session, seconds))
         if seconds < self.settings.idle_seconds:
             return alerts, session
         updates, closed = self.end(session, "idle")
@@ -187,26 +200,46 @@ class Step:
         """The seconds after a call's last event at which there is something to do for it."""
         if session.ended:
             return CLOSED_SECONDS
-        return min([self.settings.idle_seconds, *(rule.seconds for rule in self._alerts.silences(session))])
+        return min([self.settings.idle_seconds, *(rule.seconds for rule in self.alerts.silences(session))])
 
-    def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
-        meta = session.read_meta()
-        alerts = self._alerts.at_end(session, meta)
-        names = dict(enumerate(self.states.names if self.states else []))
-        path = [Stay(state, names.get(state, str(state)), turns) for state, turns in hindsight.finish(session)]
-        summary = Summary(
-            id=f"{session.call}.session",
-            session_id=session.id,
-            reason=reason,
-            turns=session.turns,
-            segments=[Segment(*segment) for segment in session.segments],
-            path=path,
-            keywords=self._keywords.best(session) if self.settings.send_text else [],
-            alerts=sorted(session.alerts),  # a batch finds its silences before its other alerts
-            cut=sorted(session.cut),
-            meta=meta,
-        )
-        return [*alerts, summary]
+
+def _opened(arrival: Arrival) -> Session:
+    name = str(arrival.event.session_id)
+    call = blake2b(f"{arrival.origin} {name}".encode(), digest_size=8).hexdigest()
+    session = Session(name, call, time=arrival.time)
+    if arrival.event.type == "end":  # nothing to sum up, but late utterances must not open a call
+        session.ended = "end"
+    _is_repeat(session, arrival.event)  # only to remember its id
+    return session
+
+
+def _refusals(arrival: Arrival, ended: Session) -> list[Update]:
+    if arrival.event.type != "utterance":
+        return []
+    reason = "the utterance came within ten minutes after its call's end event"
+    return [Refusal(f"{ended.call}.refusal.{arrival.origin}", ended.id, reason)]
+
+
+def _is_out_of_order(session: Session, event: Event) -> bool:
+    """Whether the utterance was spoken before one that came earlier. Remembers its time if not."""
+    spoken = event.seconds if event.audio_time is None else event.audio_time
+    if spoken is None:
+        return False
+    if session.spoken is not None and spoken < session.spoken:
+        return True
+    session.spoken = spoken
+    return False
+
+
+def _pass_on(turn: Turn, updates: list[Update], text: str | None) -> None:
+    """Copy the event's own fields to the models' updates. The first of them carries the text."""
+    event = turn.event
+    assert event is not None
+    for update in updates:
+        if isinstance(update, (TopicUpdate, StateUpdate)):
+            update.utterance_id, update.timestamp = event.utterance_id, event.timestamp
+            update.meta, update.out_of_order = event.meta or turn.meta, turn.out_of_order
+            update.text, text = text, None
 
 
 def _closed(session: Session, reason: EndReason) -> Session:

@@ -32,7 +32,7 @@ class Calls:
             Arrival(str(event.session_id), event, event.seconds, (position, index))
             for index, position, event in _numbered(events)
         ]
-        self.step(arrivals, self.sessions)
+        results = self.step.run(arrivals, self.sessions)
         for position, event in events:
             name = str(event.session_id)
             if event.type == "end":
@@ -40,7 +40,7 @@ class Calls:
                 self._closed.append((position, self.sessions[name]))
             elif name not in self._opened and not self.sessions[name].ended:
                 self._opened[name] = position
-        return [(position, arrival.updates) for (position, _), arrival in zip(events, arrivals, strict=True)]
+        return [(position, updates) for (position, _), updates in zip(events, results, strict=True)]
 
     def forget_before(self, position: int) -> None:
         """Drop the calls that had ended long before this record."""

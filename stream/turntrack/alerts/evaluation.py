@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from turntrack.alerts.rules import Missed, Rule, Silence
 from turntrack.core.events import Meta
 from turntrack.core.session import Session, Turn
-from turntrack.core.updates import Alert
+from turntrack.core.updates import Alert, Summary, Update
 
 
 class Alerts:
@@ -17,6 +17,14 @@ class Alerts:
         self._required = [rule for rule in rules if isinstance(rule, Missed)]
         self._each_turn = [(r, r.name, r.speaker, r.fires) for r in rules if not isinstance(r, Silence)]
         self.shortest_silence = min((rule.seconds for rule in self._silences), default=float("inf"))
+
+    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+        return [(index, alert) for index, turn in enumerate(turns) for alert in self.after_turn(turn)]
+
+    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+        missed = self.at_end(session, summary.meta)
+        summary.alerts = sorted(session.alerts)  # a batch finds its silences before its other alerts
+        return missed
 
     def after_turn(self, turn: Turn) -> list[Alert]:
         fired, speaker = turn.session.alerts, turn.speaker.casefold()

@@ -80,16 +80,16 @@ class Processor:
             for index, event in enumerate(events):
                 applied.append((record, Arrival(slot, event, time / 1000, (partition, offset, time, index))))
 
-        self.step([arrival for _, arrival in applied], sessions)
+        results = self.step.run([arrival for _, arrival in applied], sessions)
 
         refused = None
-        for record, arrival in applied:
+        for (record, arrival), updates in zip(applied, results, strict=True):
             work, key = works[record.partition], str(arrival.event.session_id).encode()
-            if not (arrival.updates and isinstance(arrival.updates[0], Refusal)):
-                work.emit(key, arrival.updates)
+            if not (updates and isinstance(updates[0], Refusal)):
+                work.emit(key, updates)
             elif record is not refused:
                 refused = record
-                self._dead_letter(work, record, key, arrival.updates[0].reason)
+                self._dead_letter(work, record, key, updates[0].reason)
         for (partition, name), stamp in stamps.items():
             self._store(works[partition], name.encode(), stamp, sessions[partition, name])
         return list(works.values())

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Mapping
 
-from turntrack.core.session import Session
+from turntrack.core.session import Session, Turn
+from turntrack.core.updates import Summary, Update
 
 MAX_COUNTERS = 40
 SHOWN = 10
@@ -16,6 +17,15 @@ class Keywords:
         self._rarity = {word: -math.log(share) for word, share in shares.items()}
         self._unseen = max(self._rarity.values(), default=1.0)
         self._common = frozenset(word for word, share in shares.items() if share > _COMMON_SHARE)
+
+    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+        for turn in turns:
+            self.count(turn.session, turn.words)
+        return ()
+
+    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+        summary.keywords = self.best(session)
+        return ()
 
     def count(self, session: Session, words: Iterable[str]) -> None:
         counters, common = session.keywords, self._common

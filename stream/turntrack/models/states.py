@@ -1,11 +1,12 @@
 """The live state tracker: where in its flow each call stands."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 
 import numpy as np
 
-from turntrack.core.session import Turn
-from turntrack.core.updates import StateUpdate
+from turntrack.core.session import Session, Turn
+from turntrack.core.updates import StateUpdate, Summary, Update
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
 from turntrack.models.graphs import Array, ModelGraphs, rows_as_bytes
@@ -27,6 +28,15 @@ class StateModel:
         evidence = graphs.encode([graphs.vocabulary.encode(turn.words) for turn in run])
         speakers = np.array([graphs.speaker_id(turn.speaker) for turn in run])
         return [output[-len(turns) :] for output in graphs.advance(run, {"features": evidence, "speakers": speakers})]
+
+    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+        return enumerate(self.update(turns))
+
+    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+        for stay in summary.path:
+            if stay.state < len(self.names):  # an earlier bundle may have had more states
+                stay.name = self.names[stay.state]
+        return ()
 
     def update(self, turns: list[Turn]) -> list[StateUpdate]:
         posteriors, following, expected, pointers, best, last = self.infer(turns)

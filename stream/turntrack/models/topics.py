@@ -1,13 +1,13 @@
 """The live topic tracker: a well-formed BIO tag for each turn."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
 import numpy as np
 
-from turntrack.core.session import MAX_SEGMENTS, Turn
-from turntrack.core.updates import TopicUpdate
+from turntrack.core.session import MAX_SEGMENTS, Session, Turn
+from turntrack.core.updates import Summary, TopicUpdate, Update
 from turntrack.intake.text import tokenize
 from turntrack.models.bundle import Bundle
 from turntrack.models.graphs import Array, ModelGraphs
@@ -83,6 +83,12 @@ class TopicModel:
         while len(pooled) > _CACHED_UTTERANCES:
             pooled.popitem(last=False)
         return features, speakers
+
+    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+        return enumerate(self.update(turns))
+
+    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+        return ()
 
     def update(self, turns: list[Turn]) -> list[TopicUpdate]:
         return self.tag(turns, self.probabilities(turns))

@@ -77,9 +77,9 @@ class Demo:
 
     def _track(self, event: Event, moment: float, timed: bool = True) -> list[Update]:
         arrival = Arrival(str(event.session_id), event, moment if timed else None, next(self._numbers))
-        self.step([arrival], self._sessions)
-        self._show(arrival.updates, moment)
-        return arrival.updates
+        (updates,) = self.step.run([arrival], self._sessions)
+        self._show(updates, moment)
+        return updates
 
     def _show(self, updates: list[Update], moment: float) -> None:
         for update in updates:
