@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 
 from tests.support import ROOT
-from turntrack.aliases import MOVED
+from turntrack.aliases import MOVED, RELOCATED
 
 # A layer may import itself and those in the rows above it.
 LAYERS = [
@@ -74,3 +74,10 @@ def test_a_released_module_path_gives_the_module_that_took_its_place(name):
     module = import_module(name)
     assert module.__name__ == MOVED.get(name, name)
     assert module is import_module(module.__name__)
+
+
+@pytest.mark.parametrize("module", RELOCATED)
+def test_a_name_that_left_its_module_is_still_found_there(module):
+    for name, home in RELOCATED[module].items():
+        assert getattr(import_module(module), name) is getattr(import_module(home), name)
+    assert not hasattr(import_module(module), "never_there")

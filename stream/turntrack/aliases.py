@@ -1,10 +1,12 @@
 """The module paths of earlier releases. Importing one gives the module that took its place."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
 
 MOVED = {
     "turntrack.core.alerts": "turntrack.alerts.evaluation",
@@ -31,6 +33,24 @@ MOVED = {
     "turntrack_training.topics.proposal": "turntrack_training.labels.proposal",
     "turntrack_training.topics.scores": "turntrack_training.scores",
 }
+
+# Names that left a module which is still there: the module, then each name with its new home.
+RELOCATED = {
+    "turntrack.cli.data": {"propose": "turntrack.cli.labels"},
+    "turntrack.cli.models": {"report": "turntrack.cli.analysis"},
+    "turntrack_training.corpus": {"word_shares": "turntrack_training.vocabulary"},
+}
+
+
+def relocated(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module in `RELOCATED`."""
+
+    def find(name: str) -> Any:
+        if name not in RELOCATED[module]:
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return getattr(import_module(RELOCATED[module][name]), name)
+
+    return find
 
 
 class Aliases(MetaPathFinder, Loader):

@@ -4,10 +4,11 @@ import logging
 import random
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.files.source import Reader, Source
 from turntrack.intake.preparation import Preparer
@@ -128,22 +129,10 @@ def split(corpus: Corpus, share: float, seed: int) -> tuple[list[Dialogue], list
     return [d for i, d in enumerate(corpus) if i not in held], [d for i, d in enumerate(corpus) if i in held]
 
 
-def word_shares(calls: Sequence[Iterable[str]], least: int, most: int) -> dict[str, float]:
-    """The commonest words, with the share of calls that use each.
-
-    A word of one call alone is left out, since it may be someone's name and cannot generalise.
-    """
-    uses: Counter[str] = Counter()
-    spread: Counter[str] = Counter()
-    for call in calls:
-        counts = Counter(call)
-        uses.update(counts)
-        spread.update(counts.keys())
-    words = [word for word, count in uses.most_common() if count >= least and spread[word] >= min(2, len(calls))]
-    return {word: float(f"{spread[word] / len(calls):.3g}") for word in words[:most]}
-
-
 def common_speakers(corpus: Corpus, most: int = 8) -> list[str]:
     """The roles that recur across calls. Rare names share the unknown speaker."""
     calls = Counter(name for d in corpus for name in sorted({u.speaker.casefold() for u in d.utterances}))
     return sorted(name for name, count in calls.most_common(most) if count >= 0.02 * len(corpus))
+
+
+__getattr__ = relocated(__name__)

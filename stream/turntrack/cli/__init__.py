@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from turntrack.cli import data, live, models, tracking
+from turntrack.cli import analysis, data, labels, live, models, tracking
 from turntrack.core.errors import TurntrackError
 
 app = typer.Typer(
@@ -18,13 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # a usage error stays one plain line
 )
-for command in (live.demo, tracking.track, live.worker, live.monitor, live.replay):
-    app.command()(command)
 app.add_typer(models.train, name="train")
-for command in (models.evaluate, models.compare, models.report, models.states):
-    app.command()(command)
-for command in (data.check, data.propose, data.export, data.samples, data.schema):
-    app.command()(command)
+for module in (live, tracking, labels, models, analysis, data):
+    for command in module.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import msgspec
 from typer import Argument, Exit, Option
 
+from turntrack.aliases import relocated
 from turntrack.cli import tables
 from turntrack.cli.options import Corpora, File, Json, Kafka, Preparing, Shape, with_groups
 from turntrack.core import updates
@@ -56,24 +57,6 @@ def check(
 
 
 @with_groups
-def propose(
-    file: File,
-    topics: Annotated[
-        Path, Option(metavar="FILE", help='TOML, with a line such as HOTEL = ["hotel", "room"] a topic.')
-    ],
-    out: Out,
-    corpora: Corpora,
-) -> None:
-    """Propose tags for unlabelled dialogues, in a file to correct and train on."""
-    corpus = corpora.read(file)
-    from turntrack_training.labels.proposal import propose_tags, read_phrases
-
-    with writing_rows(out, TRAINING_COLUMNS) as write:
-        write(propose_tags(corpus, read_phrases(topics)))
-    log.info("wrote %s: correct its tags, least confident first, and give it to `turntrack train topics`", out)
-
-
-@with_groups
 def export(
     kafka: Kafka,
     out: Out,
@@ -110,3 +93,8 @@ def schema(name: Annotated[str, Argument(help=", ".join(SCHEMAS))]) -> None:
         not_speech = {"properties": {"type": {"enum": ["start", "end"]}}, "required": ["type"]}
         document["anyOf"] = [{"required": ["speaker", "text"]}, not_speech]
     print(json.dumps(document, indent=1))
+
+
+COMMANDS = (check, export, samples, schema)
+
+__getattr__ = relocated(__name__)

@@ -90,3 +90,6 @@ def replay(
     log.info("sent %d events to %s", len(events), connection.topic("utterances"))
     if problems:
         raise Exit(1)
+
+
+COMMANDS = (demo, worker, monitor, replay)

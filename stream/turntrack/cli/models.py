@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from turntrack.aliases import relocated
 from turntrack.cli import tables
 from turntrack.cli.options import Corpora, File, Json, Model, Seed, pairs, with_groups
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.models.bundle import MAX_STATES, Bundle
-from turntrack.runtime.atomic import replacing
 
 train = Typer(
     help="Train a model into a bundle. Both kinds may share one.", no_args_is_help=True, rich_markup_mode=None
@@ -138,23 +138,6 @@ def compare(
     tables.show(results, as_json, tables.topic_comparison)
 
 
-@with_groups
-def report(
-    file: File,
-    out: Annotated[Path, Option(metavar="FILE", help="A page (.html), or the flow chart alone (.dot, .mmd, .svg).")],
-    corpora: Corpora,
-    model: Model = None,
-    cut_off: Annotated[float, Option(min=0, max=1, help="The least probability of a drawn transition.")] = 0.1,
-) -> None:
-    """Show how the calls in a file run: a flow chart, the states, the topics and the most unusual calls."""
-    corpus = corpora.read(file)
-    from turntrack_training.report.page import render
-
-    content = render(corpus, Bundle(model), out.suffix.lower(), cut_off, file.name)
-    with replacing(out) as draft:
-        draft.write_text(content, encoding="utf-8")
-
-
 def states(
     model: Model = None,
     rename: Annotated[list[str] | None, Option(metavar="STATE=NAME", help="By id or name. May be repeated.")] = None,
@@ -171,3 +154,8 @@ def states(
         print(json.dumps([{"state": index} | state.model_dump() for index, state in enumerate(part.states)]))
     else:
         tables.states(bundle)
+
+
+COMMANDS = (evaluate, compare, states)
+
+__getattr__ = relocated(__name__)

@@ -33,3 +33,6 @@ def track(
                 print(f"turntrack: {problem}", file=sys.stderr)
     if refused:
         raise Exit(1)
+
+
+COMMANDS = (track,)

@@ -10,10 +10,11 @@ import torch
 from torch import Tensor
 
 from turntrack.intake.text import PADDING, Vocabulary
-from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of, word_shares
+from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
 from turntrack_training.speech import as_speech
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
+from turntrack_training.vocabulary import word_shares
 
 IGNORED = -100  # torch's mark for a target that is not there
 MAX_WORDS = 20_000

@@ -1,0 +1,66 @@
+"""The options that commands share, in groups."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from turntrack.cli.options.groups import pairs as pairs
+from turntrack.cli.options.groups import with_groups as with_groups
+from turntrack.cli.options.preparing import Preparing as Preparing
+from turntrack.cli.options.reading import Reading as Reading
+from turntrack.cli.options.reading import Shape as Shape
+from turntrack.core.errors import TurntrackError as TurntrackError, require_extra
+from turntrack.files.source import Source as Source
+from turntrack.intake.feeds import SHAPES as SHAPES, Feed as Feed
+from turntrack.intake.preparation import Preparer as Preparer
+from turntrack.step import IDLE_SECONDS, Settings
+
+if TYPE_CHECKING:
+    from turntrack.kafka.connection import Connection
+    from turntrack_training.corpus import Corpus
+
+File = Annotated[Path, Argument(metavar="FILE", help="JSON Lines, CSV, TSV, xlsx, Parquet, a folder, or - for stdin.")]
+Model = Annotated[
+    Path | None, Option(envvar="TURNTRACK_MODEL", metavar="DIR", help="A bundle. [default: the shipped one]")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1)]
+Host = Annotated[str, Option(envvar="TURNTRACK_HOST", help="The address to listen on.")]
+
+
+@dataclass
+class Corpora(Preparing, Reading):
+    def read(self, path: Path) -> "Corpus":
+        require_extra("train", "sklearn", "this command")
+        from turntrack_training.corpus import read_corpus
+
+        return read_corpus(self.source(path), self.preparer())
+
+
+@dataclass
+class Tracking(Preparing):
+    model: Model = None
+    rules: Annotated[Path | None, Option(envvar="TURNTRACK_RULES", metavar="FILE", help="Alert rules, in TOML.")] = None
+    idle_seconds: Annotated[float, Option(envvar="TURNTRACK_IDLE_SECONDS", help="The silence that ends a call.")] = (
+        IDLE_SECONDS
+    )
+    text: Annotated[bool, Option(envvar="TURNTRACK_TEXT", help="Whether outputs carry any text.")] = True
+
+    def settings(self) -> Settings:
+        return Settings(self.model, self.rules, self.speakers, self.masks, self.idle_seconds, self.text)
+
+
+@dataclass
+class Kafka:
+    broker: Annotated[
+        str, Option(envvar="TURNTRACK_BROKER", metavar="HOST:PORT", help="One broker, or several with commas.")
+    ]
+    prefix: Annotated[str, Option(envvar="TURNTRACK_PREFIX", help="Names the topics and the group.")] = "dialogue"
+    partitions: Annotated[int | None, Option(help="For new topics, if none of the prefix exists. [default: 8]")] = None
+
+    def connection(self) -> "Connection":
+        from turntrack.kafka.connection import Connection
+
+        return Connection.to(self.broker, self.prefix, partitions=self.partitions)
