@@ -1,5 +1,6 @@
 """The batched step that every way of running the tracker shares."""
 
+import logging
 from collections.abc import Hashable, MutableMapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -23,6 +24,7 @@ from turntrack.models.keywords import Keywords
 from turntrack.models.states import StateModel
 from turntrack.models.topics import TopicModel
 
+log = logging.getLogger(__name__)
 CLOSED_SECONDS = 600.0
 IDLE_SECONDS = 1800.0
 Sessions = MutableMapping[Any, Session]
@@ -36,6 +38,8 @@ class Settings:
     masks: Sequence[str] = ()
     idle_seconds: float = IDLE_SECONDS
     send_text: bool = True
+    privacy: str = "default"
+    cues: Path | None = None
 
 
 class Arrival(msgspec.Struct, gc=False):
@@ -65,7 +69,13 @@ class Step:
         self.settings = settings
         bundle = Bundle(settings.model)
         self.manifest = manifest = bundle.manifest
-        self.prepare = Preparer(settings.speakers, settings.masks)
+        self.prepare = Preparer(settings.speakers, settings.masks, settings.privacy, settings.cues)
+        for level in sorted({model.privacy for model in manifest.parts} - {self.prepare.privacy}):
+            log.warning(
+                "the bundle was trained with --privacy %s and is served with %s, so its tags may be less accurate",
+                level,
+                self.prepare.privacy,
+            )
         self.topics = TopicModel(bundle) if manifest.topics else None
         self.states = StateModel(bundle) if manifest.states else None
         self.alerts = Alerts(read_rules(settings.rules, manifest) if settings.rules else [], self.prepare.role)
@@ -138,7 +148,7 @@ class Step:
 
     def _next_turn(self, session: Session, event: Event) -> Turn:
         assert event.speaker is not None and event.text is not None
-        speaker, text, tokens = self.prepare(event.speaker, event.text)
+        speaker, text, tokens, truncated = self.prepare.in_call(event.speaker, event.text, session.masking)
         turn = Turn(
             session=session,
             number=session.turns,
@@ -151,6 +161,7 @@ class Step:
             time=session.time,
             meta=session.read_meta(),
             out_of_order=_is_out_of_order(session, event),
+            truncated=truncated,
         )
         session.turns += 1
         session.window = [*session.window, (speaker, text)][-self._window :]
@@ -239,6 +250,7 @@ def _pass_on(turn: Turn, updates: list[Update], text: str | None) -> None:
         if isinstance(update, (TopicUpdate, StateUpdate)):
             update.utterance_id, update.timestamp = event.utterance_id, event.timestamp
             update.meta, update.out_of_order = event.meta or turn.meta, turn.out_of_order
+            update.audio_time, update.truncated = event.audio_time, turn.truncated
             update.text, text = text, None
 
 

@@ -75,7 +75,8 @@ class Tracker:
     """Follows any number of calls. Not safe for use from several threads at once.
 
     `model` is a bundle's folder, `rules` a TOML file, `speakers` maps further names to roles, and `masks` are
-    further regular expressions to hide. `feed` or `fields` gives the shape of the events.
+    further regular expressions to hide. `feed` or `fields` gives the shape of the events. `privacy` is "default" or
+    "strict", and `cues` is a TOML file of further words that announce a secret.
     """
 
     def __init__(
@@ -89,10 +90,20 @@ class Tracker:
         masks: Sequence[str] = (),
         idle_seconds: float = IDLE_SECONDS,
         send_text: bool = True,
+        privacy: str = "default",
+        cues: Path | str | None = None,
     ) -> None:
-        paths = [Path(path) if path else None for path in (model, rules)]
-        masks = [masks] if isinstance(masks, str) else masks
-        self._calls = Calls(Settings(paths[0], paths[1], dict(speakers or {}), masks, idle_seconds, send_text))
+        settings = Settings(
+            model=Path(model) if model else None,
+            rules=Path(rules) if rules else None,
+            speakers=dict(speakers or {}),
+            masks=[masks] if isinstance(masks, str) else masks,
+            idle_seconds=idle_seconds,
+            send_text=send_text,
+            privacy=privacy,
+            cues=Path(cues) if cues else None,
+        )
+        self._calls = Calls(settings)
         self._feed = Feed(feed, fields)
         self._seen = 0
 

@@ -4,17 +4,21 @@ import logging
 import random
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.events import Event, Meta, Timestamp
 from turntrack.files.source import Reader, Source
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 
 log = logging.getLogger(__name__)
+PERSON, MACHINE = "person", "machine"
+SAMPLE, DOUBT = "sample", "doubt"  # a checked call was drawn at random, or chosen
 _BIO = re.compile(r"([BI])[-_](.+)", re.IGNORECASE)
 
 
@@ -25,6 +29,14 @@ class Utterance:
     tokens: list[str]
     tag: str | None = None  # None where the turn has no label
     act: str | None = None
+    labelled_by: str | None = None  # "person", "machine" or a model's name; None for the user's own labels
+    timestamp: Timestamp | None = field(default=None, repr=False)
+    audio_time: float | None = field(default=None, repr=False)
+    meta: Meta | None = field(default=None, repr=False)  # the call's, so far
+
+    @property
+    def by_person(self) -> bool:
+        return self.tag is not None and self.labelled_by in (None, PERSON)
 
     @property
     def words(self) -> list[str]:
@@ -40,47 +52,91 @@ class Dialogue:
     id: str
     utterances: list[Utterance] = field(default_factory=list)
     mended: list[str] = field(default_factory=list)  # where an I tag had to become a B tag
+    checked: str | None = None  # SAMPLE or DOUBT, once a person has reviewed it
+    privacy: str = "default"  # the level at which it was masked
 
 
 Corpus = Sequence[Dialogue]
 CorpusLike = Corpus | Path | str
 
 
+class _Labels(NamedTuple):
+    tag: str | None
+    act: str | None
+    labelled_by: str | None
+    checked: str | None
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> "_Labels":
+        tag, act, author, checked = (_label(fields.get(name)) for name in cls._fields)
+        return cls(tag, act, author and author.casefold(), checked and checked.casefold())
+
+
+class _OpenCall:
+    """A dialogue while it is being read."""
+
+    def __init__(self, name: str, prepare: Preparer) -> None:
+        self.dialogue = Dialogue(name, privacy=prepare.privacy)
+        self._prepare = prepare
+        self._masking: list[Any] = []
+        self._identities: set[str] = set()
+        self._meta: Meta | None = None
+
+    def add(self, event: Event, labels: _Labels) -> Utterance | None:
+        """The event's utterance, unless it has none or is a repeat."""
+        if event.meta and event.meta != self._meta:
+            self._meta = (self._meta or {}) | event.meta
+        if event.type != "utterance" or event.speaker is None or event.text is None:
+            return None
+        if identity := event.identity:
+            if identity in self._identities:
+                return None
+            self._identities.add(identity)
+        speaker, text, tokens, _ = self._prepare.in_call(event.speaker, event.text, self._masking)
+        utterance = Utterance(speaker, text, tokens, labels.tag, labels.act, labels.labelled_by)
+        utterance.timestamp, utterance.audio_time, utterance.meta = event.timestamp, event.audio_time, self._meta
+        self.dialogue.utterances.append(utterance)
+        if labels.checked in (SAMPLE, DOUBT):
+            self.dialogue.checked = labels.checked
+        return utterance
+
+
 def read_corpus(source: Source | Path | str, prepare: Preparer | None = None) -> list[Dialogue]:
     """The dialogues of a file or folder. Labels may be BIO tags or plain topics."""
     source = source if isinstance(source, Source) else Source(Path(source))
-    reader, prepare = Reader(source), prepare or Preparer()
+    prepare = prepare or Preparer()
     dialogues: list[Dialogue] = []
-    ongoing: dict[str, tuple[Dialogue, set[str]]] = {}
+    ongoing: dict[str, _OpenCall] = {}
     places: dict[int, str] = {}
-    for block in source.blocks():
-        for line, raw in zip(block.lines, block.records, strict=True):
-            try:
-                fields, events = reader.read(raw, block.native)
-                tag, act = _label(fields.get("tag")), _label(fields.get("act"))
-            except InvalidEvent as error:
-                raise TurntrackError(f"{block.file}, line {line}: {error}") from None
-            for event in events:
-                name = str(event.session_id)
-                if event.type == "end":
-                    ongoing.pop(name, None)
-                if event.type != "utterance" or event.speaker is None or event.text is None:
-                    continue
-                if name not in ongoing:
-                    ongoing[name] = Dialogue(name), set()
-                    dialogues.append(ongoing[name][0])
-                dialogue, seen = ongoing[name]
-                if event.utterance_id is not None:
-                    if str(event.utterance_id) in seen:
-                        continue
-                    seen.add(str(event.utterance_id))
-                dialogue.utterances.append(Utterance(*prepare(event.speaker, event.text), tag, act))
-                if tag:
-                    places[id(dialogue.utterances[-1])] = f"{block.file}, line {line}"
+    for place, event, labels in _labelled_events(source):
+        name = str(event.session_id)
+        if event.type == "end":
+            ongoing.pop(name, None)
+            continue
+        call = ongoing.get(name) or ongoing.setdefault(name, _OpenCall(name, prepare))
+        if utterance := call.add(event, labels):
+            if len(call.dialogue.utterances) == 1:
+                dialogues.append(call.dialogue)
+            if labels.tag:
+                places[id(utterance)] = place
     if not dialogues:
         raise TurntrackError(f"{source.path} holds no utterances")
     _to_bio(dialogues, places)
     return dialogues
+
+
+def _labelled_events(source: Source) -> Iterator[tuple[str, Event, _Labels]]:
+    reader = Reader(source)
+    for block in source.blocks():
+        for line, raw in zip(block.lines, block.records, strict=True):
+            place = f"{block.file}, line {line}"
+            try:
+                fields, events = reader.read(raw, block.native)
+                labels = _Labels.of(fields)
+            except InvalidEvent as error:
+                raise TurntrackError(f"{place}: {error}") from None
+            for event in events:
+                yield place, event, labels
 
 
 def as_corpus(corpus: CorpusLike) -> Corpus:

@@ -43,6 +43,11 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
     meta: Annotated[Meta | None, msgspec.Meta(description="Agent, queue and so on; passed through")] = None
 
     @property
+    def identity(self) -> str | None:
+        """What a repeat of this utterance shares with it. Each channel of a call may count its ids from 0."""
+        return None if self.utterance_id is None else f"{self.speaker}\n{self.utterance_id}"
+
+    @property
     def seconds(self) -> float | None:
         """The event's own time, where it has one."""
         return self.audio_time if self.timestamp is None else epoch_seconds(self.timestamp)

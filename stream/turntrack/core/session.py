@@ -52,6 +52,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     alerts: list[str] = []
     progress: dict[str, list[Any]] = {}  # by rule
     cut: list[str] = []
+    masking: list[Any] = []  # what masking knows of the last turns, which is never a secret
 
     def note_cut(self, name: str) -> None:
         if name not in self.cut:
@@ -79,3 +80,4 @@ class Turn(msgspec.Struct, gc=False):
     state: int | None = None
     state_name: str | None = None
     surprise: float = 0.0
+    truncated: bool = False

@@ -14,8 +14,19 @@ class _Update(msgspec.Struct, tag_field="type", omit_defaults=True, gc=False):
     session_id: str
 
 
+class Revision(msgspec.Struct, gc=False):
+    """The tag that a recent turn now has."""
+
+    turn: int
+    tag: str
+
+
 class TopicUpdate(_Update, tag="topic"):
-    """What one turn is about. `topic` and `segment` are null under the tag O."""
+    """What one turn is about. `topic` and `segment` are null under the tag O.
+
+    `revised` corrects this turn and the eight before it. `unfamiliar` is the probability that the subject is none
+    that the model was trained on.
+    """
 
     turn: int
     speaker: str
@@ -30,6 +41,10 @@ class TopicUpdate(_Update, tag="topic"):
     timestamp: Timestamp | None = None
     meta: Meta | None = None
     out_of_order: bool = False
+    audio_time: float | None = None
+    truncated: bool = False
+    unfamiliar: float | None = None
+    revised: list[Revision] | None = None
 
 
 class StateUpdate(_Update, tag="state"):
@@ -49,6 +64,8 @@ class StateUpdate(_Update, tag="state"):
     timestamp: Timestamp | None = None
     meta: Meta | None = None
     out_of_order: bool = False
+    audio_time: float | None = None
+    truncated: bool = False
 
 
 class Segment(msgspec.Struct, gc=False):
@@ -70,7 +87,11 @@ class Stay(msgspec.Struct, gc=False):
 
 
 class Summary(_Update, tag="session"):
-    """A call that has ended. `cut` names the lists that lost entries to their caps."""
+    """A call that has ended. `cut` names the lists that lost entries to their caps.
+
+    `segments` are what was thought at the time, and `settled_segments` what stands after every revision. `unfamiliar`
+    is a share of the turns, and `customer_share` of the words.
+    """
 
     reason: EndReason
     turns: int
@@ -80,16 +101,24 @@ class Summary(_Update, tag="session"):
     alerts: list[str]
     cut: list[str]
     meta: Meta | None = None
+    revised: list[Revision] | None = None
+    settled_segments: list[Segment] | None = None
+    main_topic: str | None = None
+    start: Timestamp | None = None
+    seconds: float | None = None
+    unfamiliar: float | None = None
+    customer_share: float | None = None
 
 
 class Alert(_Update, tag="alert"):
-    """A rule has fired, at or after `turn`."""
+    """A rule has fired, at or after `turn`. `phrase` is the rule's phrase that was said."""
 
     turn: int
     rule: str
     message: str
     severity: str
     meta: Meta | None = None
+    phrase: str | None = None
 
 
 class Refusal(_Update, tag="refusal"):

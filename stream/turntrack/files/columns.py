@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from turntrack.core.errors import InvalidEvent
 
-LABEL_FIELDS = ("turn", "tag", "act")
+LABEL_FIELDS = ("turn", "tag", "act", "labelled_by", "confidence", "checked")
 REQUIRED = ("session_id", "speaker", "text")
 
 # For each field, groups of names from the surest to the vaguest. Two names of one group are ambiguous.
@@ -21,6 +21,9 @@ _USUAL = {
     "turn": ("turn", "turnnumber turnindex turnno", "turnid", "sequence seq sequencenumber"),
     "tag": ("tag", "bio biotag", "topic", "label"),
     "act": ("act", "dialogueact dialogact"),
+    "labelled_by": ("labelledby labeledby",),
+    "confidence": ("confidence",),
+    "checked": ("checked",),
     "utterance_id": ("utteranceid",),
     "audio_time": ("audiotime",),
     "type": ("type",),

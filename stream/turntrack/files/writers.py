@@ -37,6 +37,9 @@ TRAINING_COLUMNS: Columns = {
     "tag": str,
     "confidence": float,
     "labelled_by": str,
+    "checked": str,
+    "audio_time": float,
+    "meta": str,
 }
 
 

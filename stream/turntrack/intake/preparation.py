@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from pathlib import Path
+from typing import Any
 
 from turntrack.intake.masking import Masker
 from turntrack.intake.text import tokenize
@@ -21,7 +23,14 @@ def _plain(name: str) -> str:
 
 
 class Preparer:
-    def __init__(self, speakers: Mapping[str, str] | None = None, masks: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        speakers: Mapping[str, str] | None = None,
+        masks: Iterable[str] = (),
+        privacy: str = "default",
+        cues: Path | None = None,
+    ) -> None:
+        self.privacy = privacy
         added = {_plain(name): ALIASES.get(_plain(role), role) for name, role in (speakers or {}).items()}
         self._aliases = ALIASES | added
         self._mask = Masker(masks)
@@ -32,11 +41,16 @@ class Preparer:
         return self._aliases.get(_plain(name)) or self._mask(name)
 
     def __call__(self, speaker: str | int, text: str) -> tuple[str, str, list[str]]:
-        """The speaker's role, the masked and cut text, and its tokens."""
+        """An utterance that stands alone: the speaker's role, the masked and cut text, and its tokens."""
+        return self.in_call(speaker, text, [])[:3]
+
+    def in_call(self, speaker: str | int, text: str, context: list[Any]) -> tuple[str, str, list[str], bool]:
+        """As above, and whether the text was cut. `context` starts empty, and goes with the call from turn to turn."""
         tokens = tokenize(text)
         # Masking comes first, since a cut could leave half of a number.
-        prepared = (self._mask(text) if self._mask.may_change(text, tokens) else text)[:KEPT_CHARS]
-        return self.role(speaker), prepared, tokens if prepared == text else tokenize(prepared)
+        masked = self._mask(text) if self._mask.may_change(text, tokens) else text
+        kept = masked[:KEPT_CHARS]
+        return self.role(speaker), kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
 
     def excerpt(self, raw: bytes) -> str:
         """The start of a broken event. Its numbers may be broken too, so no digit is kept."""

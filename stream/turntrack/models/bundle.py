@@ -35,6 +35,7 @@ class Part(BaseModel):
     settings: dict[str, Any] = {}
     credit: str = ""
     scores: dict[str, float] = {}
+    privacy: str = Field(default="default", description="The level at which its training text was masked")
 
 
 class TopicPart(Part):

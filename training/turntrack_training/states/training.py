@@ -69,6 +69,7 @@ def train_states(
         transitions=live.transitions.round(1).tolist(),
         settings={"arch": arch.lower(), "method": method.lower(), "seed": seed, "sessions": len(corpus)},
         credit=credit,
+        privacy=corpus[0].privacy,
     )
     files = {
         "encoder.onnx": live.encoder_graph(),

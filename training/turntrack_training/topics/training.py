@@ -130,6 +130,7 @@ def _save(
         topic_weight=decoding.topic_weight,
         settings=settings,
         credit=credit,
+        privacy=dev[0].privacy,
     )
     files = {
         "encoder.onnx": export.encoder_graph(network.encoder, network.features),

@@ -11,10 +11,7 @@ from turntrack.cli.options.groups import with_groups as with_groups
 from turntrack.cli.options.preparing import Preparing as Preparing
 from turntrack.cli.options.reading import Reading as Reading
 from turntrack.cli.options.reading import Shape as Shape
-from turntrack.core.errors import TurntrackError as TurntrackError, require_extra
-from turntrack.files.source import Source as Source
-from turntrack.intake.feeds import SHAPES as SHAPES, Feed as Feed
-from turntrack.intake.preparation import Preparer as Preparer
+from turntrack.core.errors import require_extra
 from turntrack.step import IDLE_SECONDS, Settings
 
 if TYPE_CHECKING:
@@ -49,7 +46,9 @@ class Tracking(Preparing):
     text: Annotated[bool, Option(envvar="TURNTRACK_TEXT", help="Whether outputs carry any text.")] = True
 
     def settings(self) -> Settings:
-        return Settings(self.model, self.rules, self.speakers, self.masks, self.idle_seconds, self.text)
+        return Settings(
+            self.model, self.rules, self.speakers, self.masks, self.idle_seconds, self.text, self.privacy, self.cues
+        )
 
 
 @dataclass

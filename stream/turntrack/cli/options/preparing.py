@@ -1,7 +1,10 @@
 """The options that say how an utterance is prepared."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Annotated
+
+from typer import Option
 
 from turntrack.cli.options.groups import listed, pairs, repeated
 from turntrack.intake.preparation import Preparer
@@ -11,6 +14,12 @@ from turntrack.intake.preparation import Preparer
 class Preparing:
     speaker: Annotated[list[str] | None, repeated("speaker", "NAME=ROLE", "A further name for a role.")] = None
     mask: Annotated[list[str] | None, repeated("mask", "REGEX", "A further pattern to hide.")] = None
+    # By keyword, so that the fields of the groups built on this one keep their places.
+    _: KW_ONLY
+    privacy: Annotated[str, Option(envvar="TURNTRACK_PRIVACY", help="What to hide: default or strict.")] = "default"
+    cues: Annotated[
+        Path | None, Option(envvar="TURNTRACK_CUES", metavar="FILE", help="Further words that announce a secret.")
+    ] = None
 
     @property
     def speakers(self) -> dict[str, str]:
@@ -21,4 +30,4 @@ class Preparing:
         return listed(self.mask, "TURNTRACK_MASKS")
 
     def preparer(self) -> Preparer:
-        return Preparer(self.speakers, self.masks)
+        return Preparer(self.speakers, self.masks, self.privacy, self.cues)

@@ -1,0 +1,41 @@
+"""The settled reading of a call: its tags once later turns have corrected them."""
+
+from collections.abc import Iterable, Sequence
+
+from turntrack.core.updates import Segment, Summary, TopicUpdate
+
+HORIZON = 8  # a turn is final once so many have followed it
+UNFAMILIAR_FROM = 0.5
+FRAMING_TOPICS = ("OPEN", "CLOSE")  # every call has them, so they are no reason for calling
+
+
+def revise(tags: dict[int, str], update: TopicUpdate | Summary) -> None:
+    """Apply a call's next update to its tags, which are by turn."""
+    if isinstance(update, TopicUpdate):
+        tags[update.turn] = update.tag
+    for revision in update.revised or ():
+        tags[revision.turn] = revision.tag
+
+
+def settled_tags(updates: Iterable[object]) -> list[str]:
+    """The tags of one call, from its updates in order."""
+    tags: dict[int, str] = {}
+    for update in updates:
+        if isinstance(update, TopicUpdate | Summary):
+            revise(tags, update)
+    return [tags[turn] for turn in sorted(tags)]
+
+
+def segments_of(tags: Sequence[str], speakers: Sequence[str]) -> list[Segment]:
+    """The segments of one call's well-formed tags."""
+    segments: list[Segment] = []
+    for turn, (tag, speaker) in enumerate(zip(tags, speakers, strict=True)):
+        if tag[0] == "B":
+            segments.append(Segment(len(segments), tag[2:], turn, turn, speaker))
+        elif tag[0] == "I":
+            segments[-1].end = turn
+    return segments
+
+
+def is_framing(topic: str) -> bool:
+    return topic.upper() in FRAMING_TOPICS
