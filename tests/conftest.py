@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import expect, sync_playwright
 
 from deploy.local_kafka import missing_tools
 from tests.kafka.cluster import Cluster, Pipeline
@@ -12,6 +14,7 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+expect.set_options(timeout=30_000)
 
 
 def pytest_addoption(parser):
@@ -48,6 +51,21 @@ def pipeline(cluster, tmp_path, request):
     pipeline = Pipeline(cluster, tmp_path, request.config.getoption("--full"))
     yield pipeline
     pipeline.close()
+
+
+@pytest.fixture
+def page(need):
+    need(shutil.which("chromium"), "chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
+        )
+        page, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(r.url))
+        yield page
+        browser.close()
+    assert faults == []
 
 
 @pytest.fixture(scope="session")

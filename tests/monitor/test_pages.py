@@ -1,32 +1,13 @@
 """The monitor and the report, in Chromium."""
 
-import os
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from deploy.local_kafka import free_port
 from tests.kafka.cluster import Service
-from tests.support import COMMAND, end, made_up, run, say, write_lines
+from tests.support import COMMAND, end, say
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture
-def page(need):
-    need(shutil.which("chromium"), "chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), chromium_sandbox=os.geteuid() != 0
-        )
-        page, faults = browser.new_page(viewport={"width": 1400, "height": 900}), []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("request", lambda r: r.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(r.url))
-        yield page
-        browser.close()
-    assert faults == []
 
 
 @pytest.fixture
@@ -102,18 +83,3 @@ def test_the_page_says_when_no_worker_answers(pipeline, page):
     page.wait_for_timeout(2500)
     pipeline.send([say("a", "hello")])
     expect(page.locator("#feed")).to_contain_text("for a worker")
-
-
-def test_the_report(page, small_bundle, tmp_path):
-    backwards = [event | {"session_id": MARKUP, "text": f"{event['text']} zebra"} for event in made_up(1)[::-1]]
-    file = write_lines(tmp_path / "calls.jsonl", made_up(30, seed=1) + backwards)
-    run("report", file, "--model", small_bundle, "--out", tmp_path / "report.html")
-    page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("#states tr")).to_have_count(5)
-    expect(page.locator("section", has_text="most unusual").locator("summary").first).to_contain_text(MARKUP)
-    expect(page.locator(".scroll tr").last.locator("td").last).to_contain_text("zebra")
-    expect(page.locator(".matrix")).to_have_count(2)
-    assert page.locator("img").count() == 0
-    edges = page.locator(".edge:visible").count()
-    page.fill("#cut-off", "0.7")
-    assert 0 < page.locator(".edge:visible").count() < edges

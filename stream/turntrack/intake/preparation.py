@@ -1,25 +1,19 @@
 """The one door through which an utterance reaches models, records and outputs, in training and in serving."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from turntrack.intake.masking import Masker
+from turntrack.intake.speakers import ALIASES as ALIASES
+from turntrack.intake.speakers import Roles
 from turntrack.intake.text import tokenize
 
 KEPT_CHARS = 2000
 EXCERPT_CHARS = 200
-ALIASES = dict.fromkeys(("customer", "caller", "user", "client", "external"), "customer") | dict.fromkeys(
-    ("agent", "operator", "assistant", "advisor", "representative", "internal"), "agent"
-)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().rstrip(".:").casefold()
 
 
 class Preparer:
@@ -31,14 +25,13 @@ class Preparer:
         cues: Path | None = None,
     ) -> None:
         self.privacy = privacy
-        added = {_plain(name): ALIASES.get(_plain(role), role) for name, role in (speakers or {}).items()}
-        self._aliases = ALIASES | added
+        self._roles = Roles(speakers)
         self._mask = Masker(masks)
         self.role = lru_cache(1024)(self._role)
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
-        return self._aliases.get(_plain(name)) or self._mask(name)
+        return self._roles.of(name) or self._mask(name)
 
     def __call__(self, speaker: str | int, text: str) -> tuple[str, str, list[str]]:
         """An utterance that stands alone: the speaker's role, the masked and cut text, and its tokens."""

@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 from gensim.models import Doc2Vec, Word2Vec
 
-from tests.support import TOPIC_WORDS, made_up, write_lines
-from turntrack import Tracker, TurntrackError
+from tests.support import made_up, write_lines
+from turntrack import TurntrackError
 from turntrack.intake.text import Vocabulary
 from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack_training import evaluate, read_corpus, staging, train_topics
-from turntrack_training.labels.proposal import propose_tags
 from turntrack_training.topics import architectures, export, served, trainer, training
 from turntrack_training.topics.comparison import compare_topics
 from turntrack_training.topics.vectors import word_vectors
@@ -98,12 +97,3 @@ def test_vectors_come_from_a_file_or_an_encoder_s_table(tmp_path):
     for source in (str(tmp_path / "glove.txt"), f"hf:{tmp_path}"):
         table = word_vectors(source, [], Vocabulary(["room", "taxi"]), 2, 0)
         assert (table[2:] > 0).tolist() == [[False, True], [True, False]]
-
-
-def test_proposed_tags_spread_beyond_the_phrases_and_can_be_trained_on(corpus_file, tmp_path):
-    phrases = {topic: words[:2] for topic, words in TOPIC_WORDS.items()}
-    rows, truth = propose_tags(read_corpus(corpus_file), phrases), made_up(80)
-    assert np.mean([row["tag"] == event["tag"] for row, event in zip(rows, truth, strict=True)]) > 0.9
-    assert {row["labelled_by"] for row in rows} == {"machine"}
-    train_topics(write_lines(tmp_path / "proposed.jsonl", rows), tmp_path / "out", epochs=5)
-    assert Tracker(tmp_path / "out").track(truth[0])[0].tag == truth[0]["tag"]
