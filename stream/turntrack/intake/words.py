@@ -2,24 +2,38 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 
 _MASK = re.compile(r"\[[a-z]+\]")
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)*")
+_HAN = re.compile("([\u3400-\u9fff]+)")
+_KANA = re.compile("[\u3040-\u30ff\uff66-\uff9f]")
 _PLAIN = {0x2018: "'", 0x2019: "'", 0x200B: " "} | dict.fromkeys((0xAD, 0xFE0F, 0xFEFF))
 
 
 def shown_words(text: str) -> list[str]:
     """Lower-case words, without punctuation or masks such as [card]. "I'm" is one word.
 
-    Mandarin, Japanese, Thai and the other scripts without spaces are split by ICU's dictionaries.
+    Mandarin is split by Jieba's dictionary. Japanese, Thai and the other scripts without spaces are split by ICU's.
     """
+    text = _MASK.sub(" ", text.lower())
     if text.isascii():  # most turns, at a fraction of the cost
-        return _ASCII_WORD.findall(_MASK.sub(" ", text.lower()))
+        return _ASCII_WORD.findall(text)
+    # Split before normalising, which takes the Thai vowel "am" apart and so hides words from the dictionary.
+    pieces = _pieces(text.translate(_PLAIN).encode(errors="replace").decode())
+    return [_narrowed(piece) for piece in pieces if piece[0].isalnum()]
+
+
+def _pieces(text: str) -> Iterator[str]:
     from icu4py.breakers import WordBreaker
 
-    # Split before normalising, which takes the Thai vowel "am" apart and so hides words from the dictionary.
-    pieces = WordBreaker(_MASK.sub(" ", text.lower().translate(_PLAIN)).encode(errors="replace").decode(), "und")
-    return [_narrowed(piece) for piece in pieces if piece[0].isalnum()]
+    if _KANA.search(text) or not _HAN.search(text):
+        yield from WordBreaker(text, "und")
+        return
+    import rjieba  # ICU has Mandarin too, but lacks everyday words such as 评分 and 博物馆
+
+    for place, run in enumerate(_HAN.split(text)):
+        yield from rjieba.cut(run) if place % 2 else WordBreaker(run, "und")
 
 
 def _narrowed(word: str) -> str:
