@@ -38,6 +38,7 @@ class Neural:
     foresight_weight: float = 0.0  # of predicting the next turn's common words too
     splice_share: float = 0.0  # of dialogues in which segments are swapped for like ones from other dialogues
     speech_share: float = 0.0  # of dialogues shown as a speech recogniser would write them
+    lags: int = 0  # each turn is tagged again after each of so many later turns
 
     @property
     def carried(self) -> bool:
@@ -96,6 +97,7 @@ ARCHITECTURES: dict[str, Architecture] = {
         foresight_weight=0.3,
         splice_share=0.5,
         speech_share=0.5,
+        lags=3,
     ),
 }
 

@@ -11,6 +11,7 @@ from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import IGNORED, Batch, Coder
 
 _FORESEEN_WORDS = 512
+_LAG_WEIGHT = 0.5  # of each lag's loss, beside the live tag's
 
 
 class Encoder(nn.Module):
@@ -66,6 +67,7 @@ class Recurrence(nn.Module):
 class Output(NamedTuple):
     logits: Tensor  # [turn, tag]
     loss: Tensor
+    lagged: Tensor | None = None  # [turn, lag - 1, tag]: the logits of the turn so far back, where the call has one
 
 
 class Network(nn.Module):
@@ -82,6 +84,8 @@ class Network(nn.Module):
         self.directions = nn.ModuleList(Recurrence(size, a) for _ in range(directions))
         size = a.units + self.features if a.carried else directions * a.units or size
         self.tagger = nn.Linear(size, len(coder.tags))
+        # Each reads the values of a turn, and beside them those of the turn so much later.
+        self.lag_taggers = nn.ModuleList(nn.Linear(2 * size, len(coder.tags)) for _ in range(a.lags))
         self.act_tagger = nn.Linear(size, len(coder.acts)) if a.act_weight and coder.acts else None
         self.foresight = nn.Linear(a.units, _FORESEEN_WORDS) if a.foresight_weight else None
 
@@ -105,10 +109,10 @@ class Network(nn.Module):
             if self.training and a.turn_dropout:
                 pooled = pooled * (torch.rand_like(pooled[:, :1]) >= a.turn_dropout)
             state = self._drop(_carry(self.gru, torch.cat([pooled, speakers], 1), batch.depths))
-            logits, loss = self._tag(torch.cat([state, pooled], 1), batch)
+            logits, loss, lagged = self._tag(torch.cat([state, pooled], 1), batch)
             if self.foresight and self.training:
                 loss = loss + a.foresight_weight * _next_words_loss(self.foresight(state).float(), batch)
-            return Output(logits, loss)
+            return Output(logits, loss, lagged)
 
         turns = torch.arange(len(pooled), device=pooled.device)
         back = torch.arange(a.window, device=pooled.device)
@@ -142,7 +146,12 @@ class Network(nn.Module):
         loss = _loss(logits, batch.tags)
         if self.act_tagger and self.training:
             loss = loss + self.architecture.act_weight * _loss(self.act_tagger(values).float(), batch.acts)
-        return Output(logits, loss)
+        lagged = []
+        for lag, tagger in enumerate(self.lag_taggers, 1):
+            lagged.append(tagger(torch.cat([values.roll(lag, 0), values], 1)).float())
+            targets = batch.tags.roll(lag).masked_fill(batch.depths < lag, IGNORED)
+            loss = loss + _LAG_WEIGHT * _loss(lagged[-1], targets)
+        return Output(logits, loss, torch.stack(lagged, 1) if lagged else None)
 
 
 def _carry(gru: nn.GRU, inputs: Tensor, depths: Tensor) -> Tensor:
