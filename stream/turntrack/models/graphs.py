@@ -1,21 +1,22 @@
 """Runs a model's two ONNX graphs: an encoder for each utterance, and a step that carries values through a call."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
+from turntrack.intake.speakers import Roles
 from turntrack.intake.text import PADDING, Vocabulary, to_words, tokenize
+from turntrack.models import waves
 from turntrack.models.bundle import Bundle, Part
+from turntrack.models.waves import Array as Array
+from turntrack.models.waves import rows_as_bytes as rows_as_bytes
 
-Array = NDArray[Any]
 _CHUNK_FLOATS = 100_000  # keeps the encoder's intermediate values in the processor's cache
 
 
@@ -36,11 +37,11 @@ class ModelGraphs:
         self.id = part.id
         self.shares = bundle.word_shares(part)
         self.vocabulary = Vocabulary(list(self.shares))
-        self._speakers = {speaker.casefold(): index for index, speaker in enumerate(part.speakers, 1)}
+        self._speakers = _speaker_ids(part.speakers)
         self._encoder = _load(bundle, part, "encoder.onnx")
         self._step = _load(bundle, part, "step.onnx")
         self.features: int = self._encoder.get_outputs()[0].shape[1]
-        self._outputs = [output.name for output in self._step.get_outputs()]
+        self.outputs: list[str] = [output.name for output in self._step.get_outputs()]  # the carried values come last
         initial = json.loads(self._step.get_modelmeta().custom_metadata_map["carry"])
         self._initial = np.array(initial, "<f4").tobytes()
         self._carry_of = carry_of
@@ -53,22 +54,26 @@ class ModelGraphs:
         """Features [utterance, feature] of token ids, with so much padding around each."""
         if len(utterances) == 1:  # the grouping below would cost more than the graph
             alone = np.array([PADDING] * before + utterances[0] + [PADDING] * after, np.int64)
-            return np.asarray(self._encoder.run(["features"], {"tokens": alone[:, None]})[0])
+            return self._run_encoder(alone[:, None])
+
+        # Like lengths run together, so that little padding is computed.
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
-        order = lengths.argsort()[::-1]  # like lengths run together, so that little padding is computed
-        ids = np.fromiter(chain.from_iterable(map(utterances.__getitem__, order.tolist())), np.int64)
-        lengths = lengths[order]
+        longest_first = lengths.argsort()[::-1]
         features = np.empty((len(utterances), self.features), np.float32)
-        row = used = 0
-        while row < len(order):
-            longest = int(lengths[row])
-            positions = before + longest + after
-            chunk = lengths[row : row + max(1, _CHUNK_FLOATS // (positions * self.features))]
-            count = int(chunk.sum())
-            tokens = np.zeros((positions, len(chunk)), np.int64)
-            tokens[before : before + longest].T[np.arange(longest) < chunk[:, None]] = ids[used : used + count]
-            features[order[row : row + len(chunk)]] = self._encoder.run(["features"], {"tokens": tokens})[0]
-            row, used = row + len(chunk), used + count
+        done = 0
+        while done < len(utterances):
+            positions = before + int(lengths[longest_first[done]]) + after
+            rows = longest_first[done : done + max(1, _CHUNK_FLOATS // (positions * self.features))]
+            ids = np.fromiter(chain.from_iterable([utterances[row] for row in rows.tolist()]), np.int64)
+            tokens = np.full((positions, len(rows)), PADDING, np.int64)  # [position, utterance]
+            is_word = np.arange(positions - before) < lengths[rows, None]  # [utterance, position]
+            tokens[before:].T[is_word] = ids
+            features[rows] = self._run_encoder(tokens)
+            done += len(rows)
+        return features
+
+    def _run_encoder(self, tokens: Array) -> Array:
+        features: Array = self._encoder.run(["features"], {"tokens": tokens})[0]
         return features
 
     def with_rebuilds(self, turns: list[Turn]) -> list[Turn]:
@@ -85,45 +90,13 @@ class ModelGraphs:
         return rebuilds + turns
 
     def advance(self, turns: Sequence[Turn], inputs: Mapping[str, Array]) -> list[Array]:
-        """Step each session through its turns, and give the step's outputs for every turn.
-
-        Sessions move together: first the first turn of each, then the second of each that has one, and so on.
-        """
-        calls = [id(turn.session) for turn in turns]
-        carries = {call: self._carry_of(turn.session) for call, turn in zip(calls, turns, strict=True)}
-        if len(carries) == len(turns):
-            *outputs, carried = self._step.run(self._outputs, {**inputs, "carry": _stack(list(carries.values()))})
-            _unstack(carried, list(carries.values()))
-            return list(outputs)
-
-        rank = {call: index for index, (call, _) in enumerate(Counter(calls).most_common())}
-        ranked = [carries[call] for call in rank]
-        ranks = np.fromiter(map(rank.__getitem__, calls), np.int64, len(calls))
-        by_session, counts = ranks.argsort(kind="stable"), np.bincount(ranks)
-        firsts = counts.cumsum() - counts
-        carry, waves, results = _stack(ranked), [], []
-        for depth in range(counts[0]):
-            active = np.count_nonzero(counts > depth)
-            wave = by_session[firsts[:active] + depth]
-            feed = {name: values[wave] for name, values in inputs.items()}
-            *outputs, carry[:active] = self._step.run(self._outputs, feed | {"carry": carry[:active]})
-            waves.append(wave)
-            results.append(outputs)
-        _unstack(carry, ranked)
-        order = np.concatenate(waves).argsort()
-        return [np.concatenate(output)[order] for output in zip(*results, strict=True)]
+        """Step each session through its turns, and give the step graph's outputs for every turn."""
+        carries = [self._carry_of(turn.session) for turn in turns]
+        return waves.advance(carries, inputs, partial(self._step.run, self.outputs))
 
 
-def _stack(carries: Sequence[Carry]) -> Array:
-    joined = bytearray().join([carry.values for carry in carries])
-    return np.frombuffer(joined, "<f4").reshape(len(carries), -1)
-
-
-def _unstack(values: Array, carries: Sequence[Carry]) -> None:
-    for carry, row in zip(carries, rows_as_bytes(values), strict=True):
-        carry.values = row
-
-
-def rows_as_bytes(values: Array) -> list[bytes]:
-    rows: list[bytes] = values.view(f"V{values.shape[1] * values.itemsize}").ravel().tolist()
-    return rows
+def _speaker_ids(speakers: Sequence[str]) -> dict[str, int]:
+    """A bundle may know a speaker by a name, such as "bot", that stands for a role."""
+    ids = {speaker.casefold(): index for index, speaker in enumerate(speakers, 1)}
+    by_role = {role: index for speaker, index in ids.items() if (role := Roles().of(speaker))}
+    return by_role | ids
