@@ -110,8 +110,9 @@ def test_a_call_of_ten_thousand_turns_stays_finite_and_bounded():
     step.run(arrivals[:20], sessions)
     assert len(msgspec.msgpack.encode(sessions["a"])) < 4096
     topic, state = step.run(arrivals[20:], sessions)[-1]
-    assert len(msgspec.msgpack.encode(sessions["a"])) < 8192
+    assert len(msgspec.msgpack.encode(msgspec.structs.replace(sessions["a"], settling=None))) < 8192
+    assert len(msgspec.msgpack.encode(sessions["a"].settling)) < 3072
     assert 0 < topic.confidence <= 1
     assert math.isfinite(state.surprise)
     assert sum(state.posterior) == pytest.approx(1, abs=1e-4)
-    assert step.end(sessions["a"], "end")[0][-1].cut == ["keywords", "path", "segments"]
+    assert step.end(sessions["a"], "end")[0][-1].cut == ["keywords", "path", "segments", "settled_segments"]

@@ -14,13 +14,16 @@ from turntrack.alerts.rules import read_rules
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import MAX_META_BYTES, Event, Meta
 from turntrack.core.parts import StepPart
-from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Turn
+from turntrack.core.reading import HORIZON
+from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Totals, Turn
 from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update
+from turntrack.intake import timing
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
 from turntrack.models.keywords import Keywords
+from turntrack.models.shares import Shares
 from turntrack.models.states import StateModel
 from turntrack.models.topics import TopicModel
 
@@ -83,10 +86,11 @@ class Step:
             self.topics,
             self.states,
             Keywords(bundle.word_shares(manifest.parts[-1])) if settings.send_text else None,
+            Shares(),
             self.alerts,
         ]
         self._parts = [part for part in parts if part]
-        self._window = max(model.window for model in manifest.parts)
+        self._window = max(HORIZON, *(model.window for model in manifest.parts))  # settling needs their speakers
         self.least_patience = min(settings.idle_seconds, CLOSED_SECONDS, self.alerts.shortest_silence)
 
     def run(self, arrivals: Sequence[Arrival], sessions: Sessions) -> list[list[Update]]:
@@ -114,7 +118,7 @@ class Step:
         """Find the event's call or open one, and prepare its turn."""
         event, admission = arrival.event, _Admission()
         session = sessions.get(arrival.slot)
-        gap = 0.0 if session is None or session.time is None or arrival.time is None else arrival.time - session.time
+        gap = 0.0 if session is None else _gap(session, arrival)
 
         if session is None:
             pass
@@ -130,23 +134,24 @@ class Step:
         else:
             if gap >= self.alerts.shortest_silence:
                 admission.notices += self.alerts.after_silence(session, gap)
-            if gap > 0 or session.time is None:
-                session.time = arrival.time
 
         if session is None:
             sessions[arrival.slot] = session = _opened(arrival)
             if session.ended:
                 return admission
+        out_of_order = timing.note_time(session, event)
+        if session.time is None or _gap(session, arrival) > 0:
+            session.time = _time_of(session, arrival)
         if event.meta:
             _merge_meta(session, event.meta)
         if event.type == "utterance":
-            admission.turn = self._next_turn(session, event)
+            admission.turn = self._next_turn(session, event, out_of_order)
         elif event.type == "end":
             admission.ending = session, "end"
             sessions[arrival.slot] = _closed(session, "end")
         return admission
 
-    def _next_turn(self, session: Session, event: Event) -> Turn:
+    def _next_turn(self, session: Session, event: Event, out_of_order: bool) -> Turn:
         assert event.speaker is not None and event.text is not None
         speaker, text, tokens, truncated = self.prepare.in_call(event.speaker, event.text, session.masking)
         turn = Turn(
@@ -160,7 +165,7 @@ class Step:
             event=event,
             time=session.time,
             meta=session.read_meta(),
-            out_of_order=_is_out_of_order(session, event),
+            out_of_order=out_of_order,
             truncated=truncated,
         )
         session.turns += 1
@@ -191,6 +196,7 @@ class Step:
             cut=[],
             meta=session.read_meta(),
         )
+        timing.sum_up(session, summary)
         updates = [update for part in self._parts for update in part.sum_up(session, summary)]
         summary.cut = sorted(session.cut)
         return [*updates, summary]
@@ -217,11 +223,23 @@ class Step:
 def _opened(arrival: Arrival) -> Session:
     name = str(arrival.event.session_id)
     call = blake2b(f"{arrival.origin} {name}".encode(), digest_size=8).hexdigest()
-    session = Session(name, call, time=arrival.time)
+    session = Session(name, call, time=arrival.time, totals=Totals())
     if arrival.event.type == "end":  # nothing to sum up, but late utterances must not open a call
         session.ended = "end"
     _is_repeat(session, arrival.event)  # only to remember its id
     return session
+
+
+def _time_of(session: Session, arrival: Arrival) -> float | None:
+    """A caller with no clock of its own goes by the audio time, which may have started again."""
+    if session.audio_offset and arrival.time is not None and arrival.time == arrival.event.audio_time:
+        return arrival.time + session.audio_offset
+    return arrival.time
+
+
+def _gap(session: Session, arrival: Arrival) -> float:
+    time = _time_of(session, arrival)
+    return 0.0 if session.time is None or time is None else time - session.time
 
 
 def _refusals(arrival: Arrival, ended: Session) -> list[Update]:
@@ -229,17 +247,6 @@ def _refusals(arrival: Arrival, ended: Session) -> list[Update]:
         return []
     reason = "the utterance came within ten minutes after its call's end event"
     return [Refusal(f"{ended.call}.refusal.{arrival.origin}", ended.id, reason)]
-
-
-def _is_out_of_order(session: Session, event: Event) -> bool:
-    """Whether the utterance was spoken before one that came earlier. Remembers its time if not."""
-    spoken = event.seconds if event.audio_time is None else event.audio_time
-    if spoken is None:
-        return False
-    if session.spoken is not None and spoken < session.spoken:
-        return True
-    session.spoken = spoken
-    return False
 
 
 def _pass_on(turn: Turn, updates: list[Update], text: str | None) -> None:

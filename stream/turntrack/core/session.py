@@ -7,13 +7,14 @@ from typing import Any
 
 import msgspec
 
-from turntrack.core.events import Event, Meta
+from turntrack.core.events import Event, Meta, Timestamp
 
 MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64
 ID_DIGEST_BYTES = 8
 
 WindowTurn = tuple[str, str]  # speaker, prepared text
+StoredSegment = tuple[int, str, int, int, str]  # the fields of updates.Segment
 
 
 class Carry(msgspec.Struct, array_like=True, gc=False):
@@ -33,6 +34,30 @@ class StatePath(msgspec.Struct, array_like=True, gc=False):
     last: int = 0  # of the last turn, if the call ends here
 
 
+class Settling(msgspec.Struct, array_like=True, gc=False):
+    """The settled reading: segments of the turns that are final, then the tags of the eight at most that are not."""
+
+    segments: list[StoredSegment] = []
+    topic: str = ""  # of the last turn that is final
+    open_tags: list[str] = []
+    familiar: list[bool] = []  # for each open tag
+    evidence: Carry = msgspec.field(default_factory=Carry)
+    lost_turns: dict[str, int] = {}  # by topic, of the segments that the cap has dropped
+
+
+class Totals(msgspec.Struct, array_like=True, gc=False):
+    """What is counted over a whole call. Times are pairs of the earliest and the latest."""
+
+    start: Timestamp | None = None
+    stamps: tuple[float, float] | None = None
+    audio: tuple[float, float] | None = None
+    words: int = 0
+    customer_words: int = 0
+    has_roles: bool = False
+    judged_turns: int = 0
+    unfamiliar_turns: int = 0
+
+
 class Session(msgspec.Struct, array_like=True, gc=False):
     id: str
     call: str
@@ -46,13 +71,18 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     topic_carry: Carry = msgspec.field(default_factory=Carry)
     state_carry: Carry = msgspec.field(default_factory=Carry)
     topic: str | None = None
-    segments: list[tuple[int, str, int, int, str]] = []  # the fields of updates.Segment
+    segments: list[StoredSegment] = []
     path: StatePath = msgspec.field(default_factory=StatePath)
     keywords: dict[str, int] = {}
     alerts: list[str] = []
     progress: dict[str, list[Any]] = {}  # by rule
     cut: list[str] = []
     masking: list[Any] = []  # what masking knows of the last turns, which is never a secret
+    settling: Settling | None = None
+    totals: Totals | None = None  # None in a call that an earlier release began, whose totals nobody knows
+    audio_latest: float = 0.0
+    audio_offset: float = 0.0  # what restarts have taken off `audio_time`
+    audio_behind: float | None = None  # the last audio time, if it was far behind the latest
 
     def note_cut(self, name: str) -> None:
         if name not in self.cut:
@@ -62,8 +92,17 @@ class Session(msgspec.Struct, array_like=True, gc=False):
         return msgspec.json.decode(self.meta) if self.meta else None
 
 
+class Recent(msgspec.Struct, gc=False):
+    """The settled reading of a turn and of those before it that it could revise, oldest first."""
+
+    tags: list[str]
+    topics: list[str]  # empty under O
+    likelihoods: list[float]  # of each topic
+    familiar: list[bool]
+
+
 class Turn(msgspec.Struct, gc=False):
-    """One prepared utterance. The models fill in the last fields."""
+    """One prepared utterance. The step's parts fill in the last fields."""
 
     session: Session
     number: int
@@ -81,3 +120,6 @@ class Turn(msgspec.Struct, gc=False):
     state_name: str | None = None
     surprise: float = 0.0
     truncated: bool = False
+    unfamiliar: float | None = None
+    recent: Recent | None = None
+    heard: str = ""  # all of the text, unmasked, as phrases are matched against it; never stored or sent

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field, StringConstraints, ValidationError, model_validator
 
 from turntrack.core.errors import TurntrackError, explain
+from turntrack.core.reading import HORIZON
 from turntrack.runtime.atomic import replacing
 from turntrack_models import DEFAULT_BUNDLE
 
@@ -43,6 +44,7 @@ class TopicPart(Part):
     context: int = Field(ge=1, description="Turns whose pooled features one step reads")
     width: int = Field(ge=1, description="Of the widest filter")
     topic_weight: float = Field(ge=0, description="What a right topic is worth in decoding, beside a right tag")
+    lags: int = Field(default=0, ge=0, lt=HORIZON, description="Earlier turns that a step tags again")
 
     @property
     def topics(self) -> list[str]:

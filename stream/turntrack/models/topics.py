@@ -3,12 +3,14 @@
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from turntrack.core.session import MAX_SEGMENTS, Session, Turn
 from turntrack.core.updates import Summary, TopicUpdate, Update
 from turntrack.intake.text import tokenize
+from turntrack.models import settling
 from turntrack.models.bundle import Bundle
 from turntrack.models.graphs import Array, ModelGraphs
 
@@ -45,22 +47,36 @@ class Decoder:
         return allowed[int(worth[row, allowed].argmax())]
 
 
+class Inference(NamedTuple):
+    probabilities: Array  # [turn, tag]
+    newest: Array  # [turn, place, tag]: of the turns that the lag heads tag again, oldest first, and then its own
+    unfamiliar: Array | None  # [turn, 1]; a bundle of the first release cannot tell
+
+
 class TopicModel:
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.topic_part()
         self.graphs = ModelGraphs(bundle, part, attrgetter("topic_carry"))
         self._decoder = Decoder(part.tags, part.topic_weight)
+        self._settler = settling.Settler(part.tags, part.lags, part.id)
         self._pooled: OrderedDict[str, Array] = OrderedDict()
 
     def probabilities(self, turns: list[Turn]) -> Array:
         """[turn, tag]. Moves the sessions' carried values on."""
+        return self.infer(turns).probabilities
+
+    def infer(self, turns: list[Turn]) -> Inference:
+        """Moves the sessions' carried values on."""
         run = self.graphs.with_rebuilds(turns)
         if self.part.context == 1:
             features = self._pool([turn.tokens for turn in run])[:, None]
             speakers = np.array([self.graphs.speaker_id(turn.speaker) for turn in run])[:, None]
         else:
             features, speakers = self._contexts(run)
-        return self.graphs.advance(run, {"features": features, "speakers": speakers})[0][-len(turns) :]
+        outputs = self.graphs.advance(run, {"features": features, "speakers": speakers})
+        found = {name: rows[-len(turns) :] for name, rows in zip(self.graphs.outputs, outputs, strict=False)}
+        live = found["probabilities"]
+        return Inference(live, found.get("newest", live[:, None]), found.get("unfamiliar"))
 
     def _pool(self, utterances: list[list[str]]) -> Array:
         ids = list(map(self.graphs.vocabulary.encode, utterances))
@@ -88,10 +104,22 @@ class TopicModel:
         return enumerate(self.update(turns))
 
     def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+        settling.sum_up(session, summary)
         return ()
 
     def update(self, turns: list[Turn]) -> list[TopicUpdate]:
-        return self.tag(turns, self.probabilities(turns))
+        return self.read(turns, self.infer(turns))
+
+    def read(self, turns: list[Turn], inference: Inference) -> list[TopicUpdate]:
+        """Each turn's live tag, whether its subject is familiar, and what it changes in the turns before it."""
+        self._settler.take_over(turns)  # before this batch's live tags reach the sessions
+        updates = self.tag(turns, inference.probabilities)
+        if inference.unfamiliar is not None:
+            chances = inference.unfamiliar.ravel().astype(float).round(4).tolist()
+            for turn, update, chance in zip(turns, updates, chances, strict=True):
+                turn.unfamiliar = update.unfamiliar = chance
+        self._settler.settle(turns, inference.newest, updates)
+        return updates
 
     def tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:
         decoder, model = self._decoder, self.part.id

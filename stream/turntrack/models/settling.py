@@ -1,0 +1,152 @@
+"""Settles topic tags: after each turn, the likeliest well-formed tags for it and the eight turns before it.
+
+The reply often shows what a turn was about. A model with lag heads says so itself, by tagging recent turns again. Any
+other shows it by an I tag that its own earlier tags do not allow.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from turntrack.core.reading import HORIZON, UNFAMILIAR_FROM, is_framing
+from turntrack.core.session import MAX_SEGMENTS, Carry, Recent, Session, Settling, Turn, WindowTurn
+from turntrack.core.updates import Revision, Segment, Summary, TopicUpdate
+from turntrack.models import waves
+from turntrack.models.waves import Array
+
+WINDOW = HORIZON + 1
+_FLOOR = np.float32(1e-6)  # so that no path is impossible, however sure the model is
+
+
+class Settler:
+    def __init__(self, tags: Sequence[str], lags: int, model: str) -> None:
+        self._model = model
+        self._topics = ["", *(tag[2:] for tag in tags if tag[0] == "B")]  # the first stands for O
+        self._begin = [tags.index(f"B-{topic}" if topic else "O") for topic in self._topics]
+        self._inside = [tags.index(f"I-{topic}" if topic else "O") for topic in self._topics]
+        self._names = np.array([[tags[i] for i in self._begin], [tags[i] for i in self._inside]], object)
+        self._topic_names = np.array(self._topics, object)
+        self._kept = HORIZON - lags  # turns whose probabilities no head will give again
+        self._nothing = np.ones((self._kept, len(tags)), "<f4").tobytes()
+
+    def take_over(self, turns: list[Turn]) -> None:
+        """Make the calls ready. What another model, or an earlier release, has said of one stands as it is."""
+        for turn in turns:
+            session = turn.session
+            if session.settling is None:
+                session.settling = Settling(list(session.segments), session.topic or "")
+            if session.settling.evidence.model != self._model:
+                _close(session, session.settling, turn.number, turn.earlier)
+                session.settling.evidence = Carry(self._model, self._nothing)
+
+    def settle(self, turns: list[Turn], newest: Array, updates: list[TopicUpdate]) -> None:
+        """Give each update its revisions. `newest` is [turn, place, tag], and a turn itself has the last place."""
+        settlings = [turn.session.settling for turn in turns if turn.session.settling]
+        (windows,) = waves.advance([settling.evidence for settling in settlings], {"newest": newest}, self._slide)
+        windows[np.arange(WINDOW) < WINDOW - _open_counts(settlings)[:, None]] = 1  # such places must not sway a path
+
+        readings = self._decode(windows)
+        for row, (turn, settling, update) in enumerate(zip(turns, settlings, updates, strict=True)):
+            size = len(settling.open_tags) + 1
+            tags, topics, likelihoods = readings[row]
+            if size < WINDOW:
+                tags, topics, likelihoods = tags[-size:], topics[-size:], likelihoods[-size:]
+            if tags[0][0] == "I" and topics[0] != settling.topic:  # it would continue a turn that is final
+                ((tags, topics, likelihoods),) = self._decode(windows[row : row + 1, -size:], after=settling.topic)
+
+            before = [*settling.open_tags, update.tag]
+            if tags != before:
+                pairs = enumerate(zip(before, tags, strict=True), turn.number + 1 - size)
+                update.revised = [Revision(number, new) for number, (old, new) in pairs if new != old]
+            familiar = [*settling.familiar, (turn.unfamiliar or 0) < UNFAMILIAR_FROM]
+            turn.recent = Recent(tags, topics, likelihoods, familiar)
+            settling.open_tags, settling.familiar = tags[-HORIZON:], familiar[-HORIZON:]
+            if size == WINDOW:
+                _make_final(turn.session, settling, tags[0], turn.number - HORIZON, turn.earlier[-HORIZON][0])
+
+    def _slide(self, wave: dict[str, Array]) -> tuple[Array, Array]:
+        """The probabilities of each call's window [call, place, tag], and those of them that the next turn needs."""
+        calls = len(wave["carry"])
+        window = np.concatenate([wave["carry"].reshape(calls, self._kept, -1), wave["newest"]], axis=1)
+        return window, window[:, 1 : self._kept + 1].reshape(calls, -1)
+
+    def _decode(self, windows: Array, after: str | None = None) -> list[tuple[list[str], list[str], list[float]]]:
+        """For each window: its best tags, their topics, and each topic's probability. `after` is the topic before."""
+        by_place = windows.transpose(1, 2, 0)  # [place, tag, window]
+        begin, inside = by_place[:, self._begin] + _FLOOR, by_place[:, self._inside] + _FLOOR
+        inside[:, 0] = 0  # O has no inside
+        may_continue = np.array([after in (None, topic) for topic in self._topics], np.float32)
+        topics, continued = best_paths(begin, inside, may_continue)
+        likelihoods = np.take_along_axis(begin + inside, topics[:, None], axis=1)[:, 0]
+        columns = self._names[continued.astype(int), topics], self._topic_names[topics], likelihoods
+        return list(zip(*(column.T.tolist() for column in columns), strict=True))
+
+
+def best_paths(begin: Array, inside: Array, may_continue: Array) -> tuple[Array, Array]:
+    """Viterbi decoding, in which a B tag may follow any tag, and an I tag only its own topic.
+
+    `begin` and `inside` are probabilities [place, topic, window], and `may_continue` [topic] is 1 where the first place
+    may be an I. Gives each place's topic, and whether its tag is an I, as [place, window]. It only multiplies and
+    divides, so a window's result is the same to the last bit in any batch.
+    """
+    places, _, count = begin.shape
+    stays = np.empty(begin.shape, bool)  # whether the best path to this topic comes by an I tag
+    leaders = np.empty((places, count), int)  # the last topic of the best path of all
+    scores = may_continue[:, None]  # of the best path to each topic, as a share of the leader's
+    for place in range(places):
+        staying = scores * inside[place]
+        stays[place] = staying > begin[place]
+        scores = np.maximum(staying, begin[place])
+        leaders[place] = scores.argmax(0)
+        scores /= scores.max(0)
+
+    topics, continued = leaders.copy(), np.empty((places, count), bool)
+    windows = np.arange(count)
+    for place in reversed(range(places)):
+        continued[place] = stays[place, topics[place], windows]
+        if place:
+            topics[place - 1] = np.where(continued[place], topics[place], leaders[place - 1])
+    return topics, continued
+
+
+def _open_counts(settlings: Sequence[Settling]) -> Array:
+    """For each turn of a batch: how many turns of its call are not final, itself included."""
+    so_far: dict[int, int] = {}
+    counts = []
+    for settling in settlings:
+        so_far[id(settling)] = count = so_far.get(id(settling), len(settling.open_tags)) + 1
+        counts.append(count)
+    return np.array(counts)
+
+
+def _make_final(session: Session, settling: Settling, tag: str, number: int, speaker: str) -> None:
+    segments = settling.segments
+    settling.topic = topic = tag[2:]
+    if tag[0] == "I":
+        segment, _, start, _, initiator = segments[-1]
+        segments[-1] = (segment, topic, start, number, initiator)
+    elif tag[0] == "B":
+        segments.append((segments[-1][0] + 1 if segments else 0, topic, number, number, speaker))
+        if len(segments) > MAX_SEGMENTS:
+            _, lost, start, end, _ = segments.pop(0)
+            settling.lost_turns[lost] = settling.lost_turns.get(lost, 0) + end - start + 1
+            session.note_cut("settled_segments")
+
+
+def _close(session: Session, settling: Settling, turns: int, window: Sequence[WindowTurn]) -> None:
+    """Make every open tag final. They are those of the last of the call's `turns`, as is the `window`."""
+    for back, tag in enumerate(settling.open_tags, -len(settling.open_tags)):
+        _make_final(session, settling, tag, turns + back, window[back][0])
+    settling.open_tags, settling.familiar = [], []
+
+
+def sum_up(session: Session, summary: Summary) -> None:
+    settling = session.settling or Settling(segments=list(session.segments))
+    _close(session, settling, session.turns, session.window)
+    summary.revised = []  # the call's last update has had all that there is to know
+    summary.settled_segments = [Segment(*segment) for segment in settling.segments]
+    turns = Counter(settling.lost_turns)
+    for segment in summary.settled_segments:
+        turns[segment.topic] += segment.end - segment.start + 1
+    summary.main_topic = next((topic for topic, _ in turns.most_common() if not is_framing(topic)), None)
