@@ -4,10 +4,11 @@ import logging
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent, TurntrackError
@@ -19,6 +20,7 @@ from turntrack.intake.text import to_words
 log = logging.getLogger(__name__)
 PERSON, MACHINE = "person", "machine"
 SAMPLE, DOUBT = "sample", "doubt"  # a checked call was drawn at random, or chosen
+Item = TypeVar("Item")
 _BIO = re.compile(r"([BI])[-_](.+)", re.IGNORECASE)
 
 
@@ -121,7 +123,7 @@ def read_corpus(source: Source | Path | str, prepare: Preparer | None = None) ->
                 places[id(utterance)] = place
     if not dialogues:
         raise TurntrackError(f"{source.path} holds no utterances")
-    _to_bio(dialogues, places)
+    to_bio(dialogues, places)
     return dialogues
 
 
@@ -149,7 +151,7 @@ def _label(value: object) -> str | None:
     return None if value is None else " ".join(str(value).split()) or None
 
 
-def _to_bio(dialogues: Corpus, places: dict[int, str]) -> None:
+def to_bio(dialogues: Corpus, places: dict[int, str]) -> None:
     labels = Counter(utterance.tag for utterance in utterances_of(dialogues) if utterance.tag)
     # One plain topic such as B-2-B must not turn a file of plain topics into BIO.
     is_bio = 2 * sum(n for label, n in labels.items() if _BIO.fullmatch(label) or label in "Oo") > labels.total()
@@ -175,6 +177,12 @@ def _to_bio(dialogues: Corpus, places: dict[int, str]) -> None:
 
 def utterances_of(corpus: Corpus) -> list[Utterance]:
     return [utterance for dialogue in corpus for utterance in dialogue.utterances]
+
+
+def by_dialogue(corpus: Corpus, items: Iterable[Item]) -> list[list[Item]]:
+    """One item for each turn of the corpus, in a list for each dialogue."""
+    rest = iter(items)
+    return [list(islice(rest, len(dialogue.utterances))) for dialogue in corpus]
 
 
 def split(corpus: Corpus, share: float, seed: int) -> tuple[list[Dialogue], list[Dialogue]]:

@@ -28,9 +28,10 @@ def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, A
 def _topic_scores(model: TopicModel, corpus: Corpus) -> dict[str, Any]:
     rng = random.Random(0)
     spoken = [as_speech(dialogue, rng) for dialogue in corpus]
-    return score(corpus, served.predict(model, corpus)) | {
-        "speech_tag_f": tag_f(spoken, served.predict(model, spoken).tags)
-    }
+    heard = served.predict(model, spoken)
+    assert heard.settled
+    speech = {"speech_tag_f": tag_f(spoken, heard.tags), "speech_settled_tag_f": tag_f(spoken, heard.settled)}
+    return score(corpus, served.predict(model, corpus)) | speech
 
 
 def _state_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:

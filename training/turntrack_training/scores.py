@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from turntrack.core.reading import is_framing
 from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of
 
@@ -18,6 +19,8 @@ class Prediction(NamedTuple):
     tags: list[str]  # well formed, as the tracker emits them
     confidences: list[float]
     likeliest: list[str]  # each turn's most probable tag, as the paper scores them; not always well formed
+    settled: list[str] | None = None  # once later turns have revised them; only a model that is served has these
+    unfamiliar: list[float] | None = None
 
 
 class _Labels:
@@ -86,6 +89,21 @@ class _Scored:
         gold, said = ((total[k:] - total[:-k])[inside] for total in totals)
         return float(((gold > 0) != (said > 0)).mean()), float((gold != said).mean())
 
+    def call_topics(self) -> Array:
+        """[session, (right, said + gold)] of the claims "this call was about that topic", from which F follows."""
+        gold, said = (
+            {
+                (call, topic)
+                for call, topic in zip(self.sessions, labels.topics, strict=True)
+                if topic and not is_framing(topic)
+            }
+            for labels in (self.gold, self.said)
+        )
+        counts = np.zeros((self.sessions.max() + 1, 2))
+        for call, topic in gold | said:
+            counts[call] += (1, 2) if (call, topic) in gold and (call, topic) in said else (0, 1)
+        return counts
+
     def by_session(self) -> Array:
         """[session, (right, said + gold)], from which F follows."""
         hits, size = self.right & self.gold.tagged, self.said.tagged.astype(int) + self.gold.tagged
@@ -95,6 +113,17 @@ class _Scored:
 def tag_f(corpus: Corpus, tags: Sequence[str]) -> float:
     """Micro F over all tags but O, in percent."""
     return _Scored(corpus, tags).tag_scores()["f"]
+
+
+def settled_scores(corpus: Corpus, tags: Sequence[str]) -> dict[str, float]:
+    scored = _Scored(corpus, tags)
+    hits, sizes = scored.call_topics().sum(0)
+    return {
+        "settled_tag_f": scored.tag_scores()["f"],
+        "settled_segment_f": scored.segment_scores()["f"],
+        "settled_topic_accuracy": round(100 * float((scored.gold.topics == scored.said.topics).mean()), 2),
+        "call_topic_f": round(float(200 * hits / max(1, sizes)), 2),
+    }
 
 
 def score(corpus: Corpus, prediction: Prediction) -> dict[str, Any]:
@@ -107,6 +136,7 @@ def score(corpus: Corpus, prediction: Prediction) -> dict[str, Any]:
     return {
         "tag_f": scored.tag_scores()["f"],
         "segment_f": scored.segment_scores()["f"],
+        **(settled_scores(corpus, prediction.settled) if prediction.settled else {}),
         "likeliest_tag_f": free.tag_scores()["f"],
         "likeliest_segment_f": free.segment_scores()["f"],
         "topic_accuracy": round(100 * float((gold.topics == said.topics).mean()), 2),

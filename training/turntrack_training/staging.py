@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
+from turntrack.core.reading import HORIZON
 from turntrack.core.session import Session, Turn
 from turntrack.models import bundle
 from turntrack.models.bundle import Bundle, StatePart, TopicPart
@@ -45,7 +46,7 @@ def as_turns(corpus: Corpus, window: int) -> Iterator[list[Turn]]:
         session = Session(dialogue.id, dialogue.id)
         for number, said in enumerate(dialogue.utterances):
             batch.append(Turn(session, number, said.speaker, said.text, said.tokens, said.words, session.window))
-            session.window = [*session.window, (said.speaker, said.text)][-window:]
+            session.window = [*session.window, (said.speaker, said.text)][-max(window, HORIZON) :]
             if len(batch) == _BATCH_TURNS:
                 yield batch
                 batch = []

@@ -97,7 +97,7 @@ ARCHITECTURES: dict[str, Architecture] = {
         foresight_weight=0.3,
         splice_share=0.5,
         speech_share=0.5,
-        lags=3,
+        lags=2,
     ),
 }
 

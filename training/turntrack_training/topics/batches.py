@@ -3,6 +3,8 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import Tensor
 from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
 from turntrack_training.speech import as_speech
+from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
 from turntrack_training.vocabulary import word_shares
@@ -59,6 +62,10 @@ class Coder:
         if not architecture.convolutional:
             self._doc2vec = Doc2Vec([utterance.tokens for utterance in utterances], architecture.dimensions, seed)
 
+    def bags(self, dialogues: Corpus) -> Bags:
+        """Counts of tokens, where a state model has words."""
+        return Lexicon(self.shares, self.speakers).bags(dialogues, attrgetter("tokens"))
+
     def batch(self, dialogues: Corpus) -> Batch:
         utterances = utterances_of(dialogues)
         tokens: list[int] = []
@@ -104,7 +111,7 @@ class Curriculum:
             stretch for dialogue in corpus for stretch in _stretches(dialogue) if any(u.tag for u in stretch.utterances)
         ]
         self.turns = sum(len(dialogue.utterances) for dialogue in self._dialogues)
-        self._alike: defaultdict[object, list[list[Utterance]]] = defaultdict(list)
+        self._alike: defaultdict[_Role, list[list[Utterance]]] = defaultdict(list)
         for dialogue in self._dialogues:
             for role, segment in _segments(dialogue):
                 self._alike[role].append(segment)
@@ -112,34 +119,51 @@ class Curriculum:
     def epoch(self, rng: random.Random) -> list[list[Dialogue]]:
         varied = [self._vary(dialogue, rng) for dialogue in self._dialogues]
         varied.sort(key=lambda dialogue: len(dialogue.utterances) * rng.uniform(0.8, 1.2))  # like lengths pad little
-        groups = list(grouped(varied, min(BATCH_TURNS, max(32, self.turns // 32))))
+        batch_turns = min(BATCH_TURNS, max(32, self.turns // 32))  # a small corpus still gets 32 steps an epoch
+        groups = list(grouped(varied, batch_turns))
         rng.shuffle(groups)
         return groups
 
     def _vary(self, dialogue: Dialogue, rng: random.Random) -> Dialogue:
         if rng.random() < self._architecture.splice_share:
-            segments = [rng.choice((segment, rng.choice(self._alike[role]))) for role, segment in _segments(dialogue)]
-            dialogue = Dialogue(dialogue.id, [utterance for segment in segments for utterance in segment])
+            dialogue = self._spliced(dialogue, rng)
         if rng.random() < self._architecture.speech_share:
             dialogue = as_speech(dialogue, rng)
         if rng.random() < _UNKNOWN_SPEAKER_SHARE:  # so that a speaker the model has not met still gets good tags
-            dialogue = Dialogue(
-                dialogue.id, [Utterance("", u.text, u.tokens, u.tag, u.act) for u in dialogue.utterances]
-            )
+            dialogue = Dialogue(dialogue.id, [replace(said, speaker="") for said in dialogue.utterances])
         return dialogue
 
+    def _spliced(self, dialogue: Dialogue, rng: random.Random) -> Dialogue:
+        """With about half of its segments swapped for others of the same role."""
+        utterances = []
+        for role, segment in _segments(dialogue):
+            stand_in = rng.choice(self._alike[role])
+            utterances += rng.choice((segment, stand_in))
+        return Dialogue(dialogue.id, utterances)
 
-def _segments(dialogue: Dialogue) -> list[tuple[object, list[Utterance]]]:
-    """Each segment with its part in the dialogue, so that a swap keeps "back to the hotel" for a return."""
-    segments: list[tuple[object, list[Utterance]]] = []
-    topics: list[str | None] = []
+
+class _Role(NamedTuple):
+    """A segment's part in its dialogue. A swap keeps it, so that "back to the hotel" stays a return."""
+
+    tag: str | None
+    speaker: str
+    opens_call: bool
+    topic_came_before: bool
+    topic_came_last: bool
+
+
+def _segments(dialogue: Dialogue) -> list[tuple[_Role, list[Utterance]]]:
+    segments: list[tuple[_Role, list[Utterance]]] = []
+    topics: list[str | None] = []  # of the segments so far
     for said in dialogue.utterances:
-        if not segments or (said.tag and (said.tag[0] == "B" or said.topic != topics[-1])):
-            segments.append(
-                ((said.tag, said.speaker, not topics, said.topic in topics, [said.topic] == topics[-1:]), [])
-            )
+        opens_call = not topics
+        same_topic = not opens_call and said.topic == topics[-1]
+        begins = said.tag is not None and (said.tag[0] == "B" or not same_topic)  # an unlabelled turn begins none
+        if opens_call or begins:
+            segments.append((_Role(said.tag, said.speaker, opens_call, said.topic in topics, same_topic), []))
             topics.append(said.topic)
-        segments[-1][1].append(said)
+        _, utterances = segments[-1]
+        utterances.append(said)
     return segments
 
 
@@ -147,8 +171,9 @@ def _stretches(dialogue: Dialogue) -> Iterator[Dialogue]:
     """A very long dialogue in parts, each cut before a B tag where one is near."""
     rest = dialogue.utterances
     while len(rest) > LONGEST_STRETCH:
-        near = range(LONGEST_STRETCH, LONGEST_STRETCH // 2, -1)
-        cut = next((turn for turn in near if (rest[turn].tag or "")[:1] == "B"), LONGEST_STRETCH)
+        second_half = range(LONGEST_STRETCH // 2 + 1, LONGEST_STRETCH + 1)
+        beginnings = [turn for turn in second_half if (rest[turn].tag or "").startswith("B")]
+        cut = max(beginnings, default=LONGEST_STRETCH)
         yield Dialogue(dialogue.id, rest[:cut])
         rest = rest[cut:]
     yield Dialogue(dialogue.id, rest)

@@ -5,7 +5,7 @@ from functools import reduce
 import numpy as np
 from torch import nn
 
-from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
+from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder, Shape
 from turntrack_training.topics.network import Encoder, Network, Recurrence
 
 
@@ -26,26 +26,62 @@ def encoder_graph(encoder: Encoder, features: int) -> bytes:
         rows = [g.op("Gather", table, ids) for table, ids in zip(tables, shifted, strict=False)]
         total = reduce(lambda left, right: g.op("Add", left, right), rows)
         pooled.append(g.op("Add", g.op("ReduceMax", total, [0], keepdims=0), layer.bias))
-    return g.serialize({"features": (g.op("Relu", g.op("Concat", *pooled, axis=1)), FLOAT, ["utterance", features])})
+    columns = [g.op("Relu", g.op("Concat", *pooled, axis=1))]
+    if familiarity := encoder.familiarity:  # its sums ride behind the features, to spare a third graph
+        columns.append(g.op("ReduceSum", g.op("Gather", familiarity.table, tokens), [0], keepdims=0))
+        features += familiarity.states
+    return g.serialize({"features": (g.op("Concat", *columns, axis=1), FLOAT, ["utterance", features])})
 
 
 def step_graph(network: Network, temperature: float) -> bytes:
-    """The last turns' features and speakers, and the carried values, to the probability of each tag."""
-    g, context = GraphBuilder(), network.architecture.context
-    size = network.architecture.units if network.gru else 1
-    features = g.input("features", FLOAT, ["session", context, network.features])
-    speakers = g.input("speakers", INT, ["session", context])
-    carry = g.input("carry", FLOAT, ["session", size])
+    """The last turns' features and speakers, and the carried values, to the probability of each tag.
+
+    It carries the GRU's state, what the lag heads have made of the last turns, and the belief in each topic.
+    """
+    assert network.encoder and network.encoder.familiarity
+    g, a, familiarity = GraphBuilder(), network.architecture, network.encoder.familiarity
+    tags, states = network.tagger.out_features, familiarity.states
+    # A lag head waits so many turns with its half of the logits.
+    sizes = [a.units] * bool(network.gru) + [lag * tags for lag in range(1, a.lags + 1)] + [states]
+    encoded = g.input("features", FLOAT, ["session", a.context, network.features + states])
+    speakers = g.input("speakers", INT, ["session", a.context])
+    *carried, belief = g.split(g.input("carry", FLOAT, ["session", sum(sizes)]), sizes)
+    features = g.op("Slice", encoded, [0], [network.features], [2])
+    word_sums = g.op("Slice", g.op("Gather", encoded, a.context - 1, axis=1), [network.features], [2**62], [1])
+
     if network.gru:
-        values, carry = _carried(g, network, network.gru, features, speakers, carry)
+        values, carried[0] = _carried(g, network, network.gru, features, speakers, carried[0])
     else:
         values = _windowed(g, network, features, speakers)
-    logits = g.linear(values, network.tagger.weight / temperature, network.tagger.bias / temperature)
-    outputs = {
-        "probabilities": (g.op("Softmax", logits), FLOAT, ("session", network.tagger.out_features)),
-        "carried": (carry, FLOAT, ("session", size)),
+    live = g.op("Softmax", g.linear(values, network.tagger.weight / temperature, network.tagger.bias / temperature))
+    newest = [live]
+    for lag, head in enumerate(network.lag_taggers, 1):
+        lagged, carried[lag] = _lag_head(g, head, lag, temperature, values, carried[lag])
+        newest.insert(0, lagged)
+    unfamiliar, belief = familiarity.step(g, word_sums, belief)
+
+    stacked = g.op("Reshape", g.op("Concat", *newest, axis=1), [-1, len(newest), tags])
+    outputs: dict[str, tuple[str, int, Shape]] = {
+        "probabilities": (live, FLOAT, ("session", tags)),
+        "newest": (stacked, FLOAT, ("session", len(newest), tags)),
+        "unfamiliar": (unfamiliar, FLOAT, ("session", 1)),
+        "carried": (g.op("Concat", *carried, belief, axis=1), FLOAT, ("session", sum(sizes))),
     }
-    return g.serialize(outputs, carry=np.zeros(size))
+    return g.serialize(outputs, carry=np.r_[np.zeros(sum(sizes) - states), np.full(states, 1 / states)])
+
+
+def _lag_head(
+    g: GraphBuilder, head: nn.Module, lag: int, temperature: float, values: str, waiting: str
+) -> tuple[str, str]:
+    """The probabilities of the turn `lag` back, and the halves of logits that now wait, oldest first.
+
+    The head is linear, so a turn's own half is worked out at once, and a call need not carry its many features.
+    """
+    assert isinstance(head, nn.Linear)
+    from_own, from_later = (head.weight / temperature).chunk(2, 1)
+    queue = g.op("Concat", waiting, g.linear(values, from_own, head.bias / temperature), axis=1)
+    due, waiting = g.split(queue, [head.out_features, lag * head.out_features])
+    return g.op("Softmax", g.linear(values, from_later, due)), waiting
 
 
 def _lstm_cell(g: GraphBuilder, gates: str, cell: str | None, units: int) -> tuple[str, str]:

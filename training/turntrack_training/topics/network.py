@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from turntrack.intake.text import PADDING, UNKNOWN
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import IGNORED, Batch, Coder
+from turntrack_training.topics.familiarity import Familiarity
 
 _FORESEEN_WORDS = 512
 _LAG_WEIGHT = 0.5  # of each lag's loss, beside the live tag's
@@ -25,6 +26,7 @@ class Encoder(nn.Module):
         super().__init__()
         self.widths = architecture.widths
         self.embedding = nn.Embedding(words, architecture.dimensions, padding_idx=PADDING)
+        self.familiarity: Familiarity | None = None  # counted after training, and exported with the filters
         self.filters = nn.ModuleList(nn.Linear(m * architecture.dimensions, architecture.filters) for m in self.widths)
 
     def forward(self, vectors: Tensor, starts: Tensor) -> Tensor:

@@ -2,23 +2,33 @@
 
 import numpy as np
 
+from turntrack.core.reading import settled_tags
+from turntrack.core.updates import TopicUpdate
 from turntrack.models.graphs import Array
-from turntrack.models.topics import TopicModel
-from turntrack_training.corpus import Corpus
+from turntrack.models.topics import Inference, TopicModel
+from turntrack_training.corpus import Corpus, by_dialogue
 from turntrack_training.scores import Prediction
 from turntrack_training.staging import as_turns
 
 
 def probabilities(model: TopicModel, corpus: Corpus) -> Array:
-    return np.concatenate([model.probabilities(turns) for turns in as_turns(corpus, model.part.window)])
+    return infer(model, corpus).probabilities
+
+
+def infer(model: TopicModel, corpus: Corpus) -> Inference:
+    live, newest, unfamiliar = zip(*map(model.infer, as_turns(corpus, model.part.window)), strict=True)
+    chances = None if unfamiliar[0] is None else np.concatenate(unfamiliar)
+    return Inference(np.concatenate(live), np.concatenate(newest), chances)
 
 
 def predict(model: TopicModel, corpus: Corpus) -> Prediction:
-    prediction = Prediction([], [], [])
+    updates: list[TopicUpdate] = []
+    likeliest: list[str] = []
     for turns in as_turns(corpus, model.part.window):
-        found = model.probabilities(turns)
-        for update, likeliest in zip(model.tag(turns, found), found.argmax(1), strict=True):
-            prediction.tags.append(update.tag)
-            prediction.confidences.append(update.confidence)
-            prediction.likeliest.append(model.part.tags[likeliest])
-    return prediction
+        inference = model.infer(turns)
+        updates += model.read(turns, inference)
+        likeliest += [model.part.tags[index] for index in inference.probabilities.argmax(1)]
+    settled = [tag for call in by_dialogue(corpus, updates) for tag in settled_tags(call)]
+    unfamiliar = [update.unfamiliar for update in updates if update.unfamiliar is not None]
+    tags, confidences = [update.tag for update in updates], [update.confidence for update in updates]
+    return Prediction(tags, confidences, likeliest, settled, unfamiliar or None)

@@ -30,11 +30,19 @@ _AVERAGED_STEPS = 100
 
 def logits_of(network: Network, coder: Coder, corpus: Corpus) -> Array:
     """[turn, tag], from whole dialogues."""
+    return newest_logits(network, coder, corpus)[:, -1]
+
+
+def newest_logits(network: Network, coder: Coder, corpus: Corpus) -> Array:
+    """[turn, place, tag]: of the turns that the lag heads tag again, oldest first, and then the turn's own."""
     network.eval()
-    device = network.tagger.weight.device
+    pieces = []
     with torch.no_grad():
-        batches = (coder.batch(group).to(device) for group in grouped(corpus, 1024))
-        return torch.cat([network(batch, network.embed(batch)).logits for batch in batches]).cpu().numpy()
+        for group in grouped(corpus, 1024):
+            batch = coder.batch(group).to(network.tagger.weight.device)
+            logits, _, lagged = network(batch, network.embed(batch))
+            pieces.append(logits[:, None] if lagged is None else torch.cat([lagged.flip(1), logits[:, None]], 1))
+    return torch.cat(pieces).cpu().numpy()
 
 
 def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:

@@ -3,23 +3,29 @@
 import hashlib
 import json
 import logging
+import random
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle, TopicPart, check_writable
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
+from turntrack_training import provenance
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split, utterances_of
 from turntrack_training.scores import Prediction, score
+from turntrack_training.speech import as_speech
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.topics import export, linear, served, trainer
 from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
 from turntrack_training.topics.batches import Coder
 from turntrack_training.topics.decoding import Decoding, fit_decoding
+from turntrack_training.topics.familiarity import Familiarity
 from turntrack_training.topics.network import Network
 
 log = logging.getLogger(__name__)
@@ -109,24 +115,39 @@ def fit(
     if network.encoder:
         settings = {"arch": name, "seed": seed, "sessions": len(train)} | asdict(architecture)
         settings["vectors"] = Path(architecture.vectors).name  # no machine's paths in a bundle
-        _save(out, network, coder, decoding, dev, settings, credit)
+        network.encoder.familiarity = _familiarity(coder, train, dev)
+        _save(out, network, coder, decoding, dev, settings, credit, provenance.provenance_file([*train, *dev], {}))
     checkpoint.unlink()
     if not network.encoder:
         return lambda corpus: decoding(logits(corpus), corpus)
     return partial(served.predict, TopicModel(Bundle(out)))
 
 
+def _familiarity(coder: Coder, train: Corpus, dev: Corpus) -> Familiarity:
+    rng = random.Random(0)
+    spoken = [as_speech(dialogue, rng) for dialogue in dev]
+    return Familiarity.count(train, coder.vocabulary).calibrated([coder.bags(dev), coder.bags(spoken)])
+
+
 def _save(
-    out: Path, network: Network, coder: Coder, decoding: Decoding, dev: Corpus, settings: dict[str, Any], credit: str
+    out: Path,
+    network: Network,
+    coder: Coder,
+    decoding: Decoding,
+    dev: Corpus,
+    settings: dict[str, Any],
+    credit: str,
+    learned_from: bytes,
 ) -> None:
     architecture = network.architecture
-    assert network.encoder
+    assert network.encoder and network.encoder.familiarity
     part = TopicPart(
         tags=coder.tags,
         speakers=coder.speakers,
         window=max(architecture.window, architecture.context),
         context=architecture.context,
         width=max(architecture.widths),
+        lags=architecture.lags,
         topic_weight=decoding.topic_weight,
         settings=settings,
         credit=credit,
@@ -136,11 +157,16 @@ def _save(
         "encoder.onnx": export.encoder_graph(network.encoder, network.features),
         "step.onnx": export.step_graph(network, decoding.temperature),
         "vocabulary.json": vocabulary_file(coder.shares),
+        provenance.ROLE: learned_from,
     }
     with staged(out, part, files) as bundle:
         model = TopicModel(bundle)
-        require_agreement(
-            decoding.probabilities(trainer.logits_of(network, coder, dev)), served.probabilities(model, dev)
-        )
+        inference = served.infer(model, dev)
+        logits = trainer.newest_logits(network, coder, dev)
+        depths = np.concatenate([np.arange(len(dialogue.utterances)) for dialogue in dev])
+        in_call = np.arange(architecture.lags, -1, -1) <= depths[:, None]  # [turn, place]
+        require_agreement(decoding.probabilities(logits[in_call]), inference.newest[in_call])
+        assert inference.unfamiliar is not None
+        require_agreement(network.encoder.familiarity.chances(coder.bags(dev)), inference.unfamiliar.ravel())
         scores = score(dev, served.predict(model, dev))
         part.scores = {f"dev_{name}": value for name, value in scores.items() if isinstance(value, float)}
