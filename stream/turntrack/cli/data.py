@@ -15,6 +15,7 @@ from turntrack.cli import tables
 from turntrack.cli.options import Corpora, File, Json, Kafka, Preparing, Shape, with_groups
 from turntrack.core import updates
 from turntrack.core.errors import TurntrackError
+from turntrack.core.event_schema import event_schema
 from turntrack.core.events import Event
 from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
@@ -88,11 +89,8 @@ def schema(name: Annotated[str, Argument(help=", ".join(SCHEMAS))]) -> None:
     """Print the JSON Schema of the event, or of an update."""
     if name not in SCHEMAS:
         raise TurntrackError(f"there is no schema {name!r}: choose from {', '.join(SCHEMAS)}")
-    document = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | msgspec.json.schema(SCHEMAS[name])
-    if name == "event":
-        not_speech = {"properties": {"type": {"enum": ["start", "end"]}}, "required": ["type"]}
-        document["anyOf"] = [{"required": ["speaker", "text"]}, not_speech]
-    print(json.dumps(document, indent=1))
+    document = event_schema() if name == "event" else msgspec.json.schema(SCHEMAS[name])
+    print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema"} | document, indent=1))
 
 
 COMMANDS = (check, export, samples, schema)

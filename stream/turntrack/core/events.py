@@ -1,11 +1,14 @@
 """The event that producers send, and its limits."""
 
-from datetime import UTC, datetime
+import re
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
+from turntrack.core.timestamps import Timestamp as Timestamp
+from turntrack.core.timestamps import epoch_seconds as epoch_seconds
+from turntrack.core.timestamps import whole
 
 MAX_EVENT_BYTES = 512 * 1024
 MAX_NESTING = 32
@@ -14,59 +17,67 @@ MAX_META_BYTES = 8 * 1024
 MAX_ID_CHARS = 512
 MAX_SPEAKER_CHARS = 128
 
-Timestamp = str | int | float
 Meta = dict[str, Any]
 _Id = (
     Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_CHARS)]
     | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 )
 _Kind = Literal["utterance", "start", "end"]
-_KINDS = get_args(_Kind)
+KINDS = get_args(_Kind)
+# The strings that stand for an `audio_time`. A pattern can bound a number only by its digits.
+AUDIO_TIME_PATTERN = whole(
+    r"(?:0|[1-9][0-9]{0,8})(?:\.[0-9]+)?|1000000000(?:\.0+)?"
+    r"|[0-9](?:\.[0-9]+)?[Ee](?:-[0-9]{1,2}|\+?0?[0-8])|[Nn][Uu][Ll][Ll]"
+)
+_is_audio_time = re.compile(AUDIO_TIME_PATTERN).match
+
+
+class NotUtf8(InvalidEvent):
+    """An event in another encoding, which only the reader of a file can be told."""
 
 
 class Event(msgspec.Struct, omit_defaults=True, gc=False):
     """An utterance, or the start or end of a call. An utterance needs `speaker` and `text`."""
 
     session_id: _Id
-    type: Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(_KINDS)})] = "utterance"
+    type: Annotated[str, msgspec.Meta(extra_json_schema={"enum": list(KINDS)})] = "utterance"
     speaker: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_SPEAKER_CHARS)] | int | None = None
     text: Annotated[str, msgspec.Meta(max_length=MAX_TEXT_CHARS)] | None = None
-    utterance_id: Annotated[_Id | None, msgspec.Meta(description="A repeat of it within a call is dropped")] = None
+    utterance_id: Annotated[_Id | None, msgspec.Meta(description="A speaker's repeat of it is dropped")] = None
     final: Annotated[bool | None, msgspec.Meta(description="False marks a partial result, which is skipped")] = True
     timestamp: Annotated[Timestamp | None, msgspec.Meta(description="ISO 8601, or epoch seconds or milliseconds")] = (
         None
     )
     audio_time: Annotated[
         Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None,
-        msgspec.Meta(description="Seconds into the call at which the utterance ended"),
+        msgspec.Meta(description="Seconds into the call at which the utterance was spoken"),
     ] = None
     meta: Annotated[Meta | None, msgspec.Meta(description="Agent, queue and so on; passed through")] = None
 
     @property
     def identity(self) -> str | None:
         """What a repeat of this utterance shares with it. Each channel of a call may count its ids from 0."""
-        return None if self.utterance_id is None else f"{self.speaker}\n{self.utterance_id}"
+        if self.utterance_id is None:
+            return None
+        # An empty final must leave its id free for the words that follow under it.
+        return self._spoken_identity if self.text and not self.text.isspace() else f"\n{self._spoken_identity}"
+
+    @property
+    def repeats(self) -> tuple[str, ...]:
+        """The identities of which this utterance would be a repeat: an empty final also repeats its words."""
+        identity = self.identity
+        if identity is None:
+            return ()
+        return (identity,) if identity == self._spoken_identity else (identity, self._spoken_identity)
+
+    @property
+    def _spoken_identity(self) -> str:
+        return f"{str(self.speaker).casefold()}\n{self.utterance_id}"
 
     @property
     def seconds(self) -> float | None:
         """The event's own time, where it has one."""
         return self.audio_time if self.timestamp is None else epoch_seconds(self.timestamp)
-
-
-def epoch_seconds(timestamp: Timestamp) -> float:
-    try:
-        if isinstance(timestamp, str) and not timestamp.replace(".", "", 1).isdigit():
-            moment = datetime.fromisoformat(timestamp)
-            seconds = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-        else:
-            seconds = float(timestamp)
-            if seconds >= 1e11:  # the year 5138 in seconds, and 1973 in milliseconds
-                seconds /= 1000
-    except (ValueError, OverflowError):
-        seconds = -1
-    if not 0 <= seconds < 1e11 or (isinstance(timestamp, str) and len(timestamp) > 64):
-        raise InvalidEvent("`timestamp` is neither ISO 8601 nor epoch seconds or milliseconds")
-    return seconds
 
 
 def parse_object(raw: bytes | None) -> dict[str, Any]:
@@ -81,7 +92,7 @@ def parse_object(raw: bytes | None) -> dict[str, Any]:
     except RecursionError:
         too_deep = True
     except UnicodeError:
-        raise InvalidEvent("the event is not UTF-8") from None
+        raise NotUtf8("the event is not UTF-8") from None
     except msgspec.DecodeError as error:
         raise InvalidEvent(f"the event is not JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     if too_deep:
@@ -104,17 +115,29 @@ def _is_too_deep(document: object) -> bool:
 
 
 def validate(fields: dict[str, Any]) -> Event:
+    """The event, if the fields make one. `event_schema` states the same rules."""
     try:
-        event = msgspec.convert(fields, Event, strict=False)  # lax: vendors send "false" and "12.5"
-    except msgspec.ValidationError as error:
-        raise InvalidEvent(str(error).replace("`$.", "`")) from None
+        event = msgspec.convert(fields, Event)
+    except msgspec.ValidationError:
+        event = _convert_laxly(fields)
     if event.type == "utterance":
         if event.speaker is None or event.text is None:
             raise InvalidEvent(f"an utterance needs `{'text' if event.text is None else 'speaker'}`")
-    elif event.type not in _KINDS:
-        raise InvalidEvent(f"`type` is none of {', '.join(_KINDS)}")
+    elif event.type not in KINDS:
+        raise InvalidEvent(f"`type` is none of {', '.join(KINDS)}")
     if event.timestamp is not None:
         epoch_seconds(event.timestamp)
     if event.meta and len(msgspec.json.encode(event.meta)) > MAX_META_BYTES:
         raise InvalidEvent(f"`meta` is larger than {MAX_META_BYTES:,} bytes")
     return event
+
+
+def _convert_laxly(fields: dict[str, Any]) -> Event:
+    """Vendors send "false" and "12.5", and JSON does not tell 1.0 from 1."""
+    if isinstance(seconds := fields.get("audio_time"), str) and not _is_audio_time(seconds):
+        raise InvalidEvent("`audio_time` is not a number of seconds from 0 to 1,000,000,000")
+    integers = {name: int(value) for name, value in fields.items() if isinstance(value, float) and value.is_integer()}
+    try:
+        return msgspec.convert(fields | integers, Event, strict=False)
+    except msgspec.ValidationError as error:
+        raise InvalidEvent(str(error).replace("`$.", "`")) from None
