@@ -16,16 +16,29 @@ _ASCII_TOKEN = re.compile(r"[0-9a-z\x00-\x08\x0e-\x1b\x7f]+|\[[a-z]+\]|\S")  # t
 _is_symbol = re.compile(f"[{_SYMBOLS}]").fullmatch
 is_unspaced = re.compile(f"[{UNSPACED}]").match
 _PLAIN = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'} | dict.fromkeys((0xAD, 0x200B, 0xFE0F, 0xFEFF))
+# Every character that decomposes into combining marks alone is in this class.
+_LONG_RUN_OF_MARKS = re.compile(r"[\W\uff9e\uff9f]{32,}")
 
 PADDING, UNKNOWN = 0, 1
 MAX_TOKENS = 128
+
+
+def nfkc(text: str) -> str:
+    """Unicode's NFKC form, in linear time. Python orders combining marks by insertion, so long runs come sorted."""
+    return unicodedata.normalize("NFKC", _LONG_RUN_OF_MARKS.sub(_in_canonical_order, text))
+
+
+def _in_canonical_order(run: re.Match[str]) -> str:
+    decomposed = "".join(unicodedata.normalize("NFKD", character) for character in run[0])
+    stretches = groupby(decomposed, lambda character: unicodedata.combining(character) > 0)
+    return "".join("".join(sorted(stretch, key=unicodedata.combining)) for _, stretch in stretches)
 
 
 def tokenize(text: str) -> list[str]:
     """Lower-case words, single marks of punctuation, and single characters of unspaced scripts."""
     if text.isascii():
         return _ASCII_TOKEN.findall(text.lower())
-    return _TOKEN.findall(unicodedata.normalize("NFKC", text).translate(_PLAIN).casefold())
+    return _TOKEN.findall(nfkc(text).translate(_PLAIN).casefold())
 
 
 def without_symbols(tokens: Iterable[str]) -> list[str]:
