@@ -88,7 +88,9 @@ def test_each_feed_gives_the_same_turn(shape):
         ("lca", {"EventType": "ADD_SUMMARY", "CallId": "c"}, []),
         ("lca", {"EventType": "END", "CallId": "c"}, ["end"]),
         ("twilio", TWILIO | {"Final": "false"}, []),
-        ("twilio", {"TranscriptionEvent": "transcription-stopped", "CallSid": "c"}, ["end"]),
+        ("twilio", {"TranscriptionEvent": "transcription-stopped", "CallSid": "c"}, []),
+        ("twilio", {"CallStatus": "in-progress", "CallSid": "c"}, []),
+        ("twilio", {"CallStatus": "completed", "CallSid": "c"}, ["end"]),
     ],
 )
 def test_a_record_may_hold_several_turns_or_none(shape, record, kinds):

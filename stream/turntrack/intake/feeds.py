@@ -1,105 +1,48 @@
-"""The shapes in which speech vendors send transcripts, turned into our events."""
+"""From a record, in our shape or a vendor's, to the events that it holds."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import Event, parse_object, validate
-
-Fields = dict[str, Any]
+from turntrack.core.events import KINDS, Event, parse_object, validate
+from turntrack.intake import vendors
+from turntrack.intake.markup import event_text
+from turntrack.intake.vendors import Fields as Fields
 
 
 def _ours(record: Fields) -> Iterable[Fields]:
     return (record,)
 
 
-def _contact_lens(record: Fields) -> Iterator[Fields]:
-    call = {"session_id": record["ContactId"]}
-    kind = record.get("StreamingEventType") or record["EventType"]
-    if kind == "STARTED":
-        yield call | {"type": "start"}
-    for segment in record.get("Segments") or ():
-        # `Utterance` segments are fragments of a `Transcript` to come: both would count each word twice.
-        if (transcript := segment.get("Transcript")) and transcript["Content"]:
-            yield call | {
-                "speaker": transcript["ParticipantRole"],
-                "text": transcript["Content"],
-                "utterance_id": transcript.get("Id"),
-                "timestamp": (transcript.get("Time") or {}).get("AbsoluteTime"),
-                "audio_time": _from_millis(transcript.get("EndOffsetMillis")),
-            }
-    if kind in ("COMPLETED", "FAILED"):
-        yield call | {"type": "end"}
-
-
-_LCA_NOT_SPEECH = ("AGENT_ASSISTANT", "CATEGORY_MATCH", "AGENT_VOICETONE", "CALLER_VOICETONE")
-
-
-def _live_call_analytics(record: Fields) -> Iterator[Fields]:
-    if "ContactId" in record and "CallId" not in record:
-        yield from _contact_lens(record)
-        return
-    call = {"session_id": record["CallId"], "timestamp": record.get("CreatedAt")}
-    kind = record.get("EventType")
-    if kind in ("START", "UPDATE_AGENT"):
-        # The same record holds the customer's phone number, which must stay behind.
-        yield call | {"type": "start", "meta": {"agent": record["AgentId"]} if record.get("AgentId") else None}
-    elif kind == "END":
-        yield call | {"type": "end"}
-    elif kind in ("ADD_TRANSCRIPT_SEGMENT", None) and "CategoryEvent" not in record:
-        segment = record.get("UtteranceEvent") or record.get("TranscriptEvent") or record
-        speaker = segment.get("ParticipantRole") or segment["Channel"]
-        if speaker not in _LCA_NOT_SPEECH and segment["Transcript"]:
-            yield call | {
-                "speaker": speaker,
-                "text": segment["Transcript"],
-                "utterance_id": segment.get("SegmentId") or segment.get("UtteranceId") or segment.get("ResultId"),
-                "final": str(segment.get("IsPartial")).lower() != "true",
-                "audio_time": segment.get("EndTime", _from_millis(segment.get("EndOffsetMillis"))),
-            }
-
-
-def _twilio(record: Fields) -> Iterator[Fields]:
-    call = {"session_id": record["CallSid"], "timestamp": record.get("Timestamp")}
-    kind = record["TranscriptionEvent"]
-    if kind == "transcription-started":
-        yield call | {"type": "start"}
-    elif kind == "transcription-stopped":
-        yield call | {"type": "end"}
-    elif kind == "transcription-content":
-        data = record["TranscriptionData"]
-        if text := (parse_object(data.encode()) if isinstance(data, str) else data)["transcript"]:
-            yield call | {
-                "speaker": record["Track"],
-                "text": text,
-                # SequenceId starts again with each transcription of a call.
-                "utterance_id": f"{record.get('TranscriptionSid', '')}:{record['SequenceId']}",
-                "final": record.get("Final"),
-            }
-
-
-def _from_millis(millis: Any) -> float | None:
-    return None if millis is None else float(millis) / 1000
-
-
 SHAPES: dict[str, Callable[[Fields], Iterable[Fields]]] = {
     "turntrack": _ours,
-    "contact-lens": _contact_lens,
-    "lca": _live_call_analytics,
-    "twilio": _twilio,
+    "contact-lens": vendors.contact_lens,
+    "lca": vendors.live_call_analytics,
+    "twilio": vendors.twilio,
 }
+
+
+def value_at(record: Fields, path: str) -> Any:
+    """The value under a key, or at the end of a dotted path such as `results.0.text`. None if there is none."""
+    value: Any = record
+    for step in [path] if path in record else path.split("."):
+        if isinstance(value, list):
+            value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None
+        else:
+            value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def has_own_type(record: Fields) -> bool:
+    """Whether the record's `type` is its exporter's, and none of ours."""
+    return record.get("type", "utterance") not in KINDS
 
 
 def remap(record: Fields, paths: Mapping[str, str]) -> Fields:
     """Fill our fields from dotted paths in the record. `meta.agent` fills one key of `meta`."""
     fields = dict(record)
     for field, path in paths.items():
-        value: Any = record
-        for step in [path] if path in record else path.split("."):
-            if isinstance(value, list):
-                value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None
-            else:
-                value = value.get(step) if isinstance(value, dict) else None
+        value = value_at(record, path)
         if value is None:
             continue
         if field.startswith("meta."):
@@ -135,9 +78,15 @@ class Feed:
     def convert(self, record: Fields) -> list[Event]:
         if self._fields:
             record = remap(record, self._fields)
+            if "type" not in self._fields and has_own_type(record):
+                del record["type"]
         try:
-            return [event for event in map(validate, SHAPES[self.shape](record)) if event.final is not False]
+            events = [event for event in map(validate, SHAPES[self.shape](record)) if event.final is not False]
         except KeyError as error:
             raise InvalidEvent(f"the {self.shape} record lacks `{error.args[0]}`") from None
         except (AttributeError, TypeError, ValueError, OverflowError):
             raise InvalidEvent(f"a field of the {self.shape} record has the wrong type") from None
+        for event in events:
+            if event.text:
+                event.text = event_text(event.text)
+        return events

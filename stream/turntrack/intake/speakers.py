@@ -1,11 +1,17 @@
 """Which role a speaker's name stands for."""
 
+import re
 import unicodedata
 from collections.abc import Mapping
 
-ALIASES = dict.fromkeys(("customer", "caller", "user", "client", "external"), "customer") | dict.fromkeys(
-    ("agent", "operator", "assistant", "advisor", "representative", "internal"), "agent"
-)
+_NAMES = {
+    "customer": "customer, caller, user, client, external, visitor, human, guest, consumer, "
+    "end user, end-user, end_user, enduser",
+    "agent": "agent, operator, assistant, advisor, adviser, representative, rep, internal, support, support agent, "
+    "live agent, bot, chatbot, custom_bot, virtual agent, virtual assistant, ai, gpt, chatgpt, model",
+}
+ALIASES = {name: role for role, names in _NAMES.items() for name in names.split(", ")}
+_NUMBERED_VISITOR = re.compile(r"(visitor|guest)[ _#-]*\d+")  # what chat tools call someone who gave no name
 
 
 def _plain(name: str) -> str:
@@ -14,9 +20,14 @@ def _plain(name: str) -> str:
 
 class Roles:
     def __init__(self, speakers: Mapping[str, str] | None = None) -> None:
-        """`speakers` holds the user's further names, each with its role."""
-        added = {_plain(name): ALIASES.get(_plain(role), role) for name, role in (speakers or {}).items()}
-        self._aliases = ALIASES | added
+        """`speakers` holds the user's further names, each with its role. `bot=bot` makes a name a role of its own."""
+        added = {_plain(name): role for name, role in (speakers or {}).items()}
+        own_roles = {name: name for name, role in added.items() if name == _plain(role) and name in ALIASES}
+        usual = ALIASES | own_roles
+        self._aliases = usual | {name: usual.get(_plain(role), role) for name, role in added.items()}
 
     def of(self, name: str) -> str | None:
-        return self._aliases.get(_plain(name))
+        name = _plain(name)
+        if name not in self._aliases and (visitor := _NUMBERED_VISITOR.fullmatch(name)):
+            name = visitor[1]
+        return self._aliases.get(name)

@@ -1,0 +1,133 @@
+"""The records of each vendor's live feed, as the fields of our events."""
+
+from collections.abc import Iterator
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from turntrack.core.events import parse_object
+
+Fields = dict[str, Any]
+
+_LCA_NOT_SPEECH = ("AGENT_ASSISTANT", "CATEGORY_MATCH", "AGENT_VOICETONE", "CALLER_VOICETONE")
+_LCA_CHANNELS = {"ch_0": "CALLER", "ch_1": "AGENT"}
+_TWILIO_ENDINGS = ("completed", "busy", "failed", "no-answer", "canceled")
+
+
+def contact_lens(record: Fields) -> Iterator[Fields]:
+    call = {"session_id": record["ContactId"]}
+    kind = record.get("StreamingEventType") or record["EventType"]
+    if kind == "STARTED":
+        yield call | {"type": "start"}
+    is_redacted_too = (record.get("StreamingSettings") or {}).get("Output") == "RedactedAndRaw"
+    is_raw_copy = is_redacted_too and record.get("OutputType") != "Redacted"
+    for segment in () if is_raw_copy else record.get("Segments") or ():
+        # `Utterance` segments are fragments of a `Transcript` to come: both would count each word twice.
+        if (transcript := segment.get("Transcript")) and _has_words(transcript["Content"]):
+            yield call | {
+                "speaker": transcript["ParticipantRole"],
+                "text": transcript["Content"],
+                "utterance_id": transcript.get("Id"),
+                "timestamp": (transcript.get("Time") or {}).get("AbsoluteTime"),
+                "audio_time": _from_millis(transcript.get("EndOffsetMillis")),
+            }
+    if kind in ("COMPLETED", "FAILED"):
+        yield call | {"type": "end"}
+
+
+def live_call_analytics(record: Fields) -> Iterator[Fields]:
+    record = _capitalised(record)
+    if "CallId" not in record and record.get("Metadata"):  # as from Chime
+        record = _capitalised(_as_object(record["Metadata"])) | record
+    if "ContactId" in record and "CallId" not in record:
+        yield from contact_lens(record)
+        return
+    call = {"session_id": record["CallId"], "timestamp": record.get("CreatedAt")}
+    kind = record.get("EventType")
+    if kind in ("START", "UPDATE_AGENT"):
+        # The same record holds the customer's phone number, which must stay behind.
+        yield call | {"type": "start", "meta": {"agent": record["AgentId"]} if record.get("AgentId") else None}
+    elif kind == "END":
+        yield call | {"type": "end"}
+    elif kind in ("ADD_TRANSCRIPT_SEGMENT", None):
+        for segment in _lca_segments(record):
+            speaker = _lca_speaker(segment)
+            if speaker not in _LCA_NOT_SPEECH and _has_words(segment["Transcript"]):
+                yield call | {
+                    "speaker": speaker,
+                    "text": segment["Transcript"],
+                    "utterance_id": _first(segment, "SegmentId", "UtteranceId", "ResultId"),
+                    "final": not _is_true(segment.get("IsPartial")),
+                    "audio_time": segment.get("EndTime", _from_millis(segment.get("EndOffsetMillis"))),
+                }
+
+
+def _lca_segments(record: Fields) -> Iterator[Fields]:
+    nested = record.get("UtteranceEvent") or record.get("TranscriptEvent")
+    if not nested and ("CategoryEvent" in record or "Detail-type" in record):  # the latter is Chime's news of a call
+        return
+    segment = _capitalised(nested or record)
+    if not isinstance(segment.get("Transcript"), dict):
+        yield segment
+        return
+    for result in map(_capitalised, _capitalised(segment["Transcript"])["Results"]):  # Transcribe's own event
+        for best in result["Alternatives"][:1]:
+            yield result | _capitalised(best)
+
+
+def _lca_speaker(segment: Fields) -> Any:
+    named = _first(segment, "ParticipantRole", "Channel", "ChannelId")
+    if named is None:
+        return "CALLER" if _is_true(segment.get("IsCaller", True)) else "AGENT"  # the default is LCA's own
+    return _LCA_CHANNELS.get(named, named)
+
+
+def twilio(record: Fields) -> Iterator[Fields]:
+    call = {"session_id": record["CallSid"], "timestamp": _twilio_time(record.get("Timestamp"))}
+    if "CallStatus" in record and "TranscriptionEvent" not in record:
+        if record["CallStatus"] in _TWILIO_ENDINGS:
+            yield call | {"type": "end"}
+        return
+    # `transcription-stopped` ends nothing: it is also sent when transcription pauses for a payment.
+    kind = record["TranscriptionEvent"]
+    if kind == "transcription-started":
+        yield call | {"type": "start"}
+    elif kind == "transcription-content" and _has_words(text := _as_object(record["TranscriptionData"])["transcript"]):
+        yield call | {
+            "speaker": record["Track"],
+            "text": text,
+            # SequenceId starts again with each transcription of a call.
+            "utterance_id": f"{record.get('TranscriptionSid', '')}:{record['SequenceId']}",
+            "final": record.get("Final"),
+        }
+
+
+def _twilio_time(timestamp: Any) -> Any:
+    """A status callback writes its time as e-mail does: Tue, 25 Jun 2024 18:45:21 +0000."""
+    if isinstance(timestamp, str) and timestamp[:1].isalpha():
+        return parsedate_to_datetime(timestamp).isoformat()
+    return timestamp
+
+
+def _capitalised(fields: Fields) -> Fields:
+    return {key[:1].upper() + key[1:]: value for key, value in fields.items()}
+
+
+def _as_object(value: Any) -> Any:
+    """An object, which may have been sent as JSON inside a string."""
+    return parse_object(value.encode()) if isinstance(value, str) else value
+
+
+def _first(fields: Fields, *keys: str) -> Any:
+    return next((fields[key] for key in keys if fields.get(key) not in (None, "")), None)
+
+
+def _is_true(flag: Any) -> bool:
+    return str(flag).lower() in ("true", "1")
+
+
+def _has_words(text: str | None) -> bool:
+    return bool(text and text.strip())
+
+
+def _from_millis(millis: Any) -> float | None:
+    return None if millis is None else float(millis) / 1000

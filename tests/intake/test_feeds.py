@@ -1,0 +1,99 @@
+import json
+
+import pytest
+
+from tests.support import say
+from turntrack.core.events import Event
+from turntrack.intake.feeds import Feed
+from turntrack.intake.markup import event_text, exported_text
+from turntrack.intake.speakers import Roles
+
+CHIME = {"metadata": json.dumps({"callId": "c", "fromNumber": "+15550100142"})}
+
+
+def turns(shape, record):
+    return [(event.session_id, event.speaker, event.text) for event in Feed(shape).convert(record)]
+
+
+@pytest.mark.parametrize("shape", ["contact-lens", "lca"])
+@pytest.mark.parametrize(
+    ("setting", "copy", "is_used"),
+    [("RedactedAndRaw", "Raw", False), ("RedactedAndRaw", "Redacted", True), ("Raw", "Raw", True)],
+)
+def test_a_raw_chat_turn_is_used_only_where_no_redacted_one_comes(shape, setting, copy, is_used):
+    record = {"ContactId": "c", "StreamingEventType": "SEGMENTS", "StreamingSettings": {"Output": setting}}
+    record |= {"OutputType": copy, "Segments": [{"Transcript": {"ParticipantRole": "CUSTOMER", "Content": "Hi"}}]}
+    assert turns(shape, record) == [("c", "CUSTOMER", "Hi")] * is_used
+
+
+def result(channel, text, is_partial=False):
+    return {"ChannelId": channel, "IsPartial": is_partial, "Alternatives": [{"Transcript": text}]}
+
+
+@pytest.mark.parametrize(
+    ("record", "speakers"),
+    [
+        (CHIME | {"UtteranceEvent": {"ParticipantRole": "AGENT", "Transcript": "Hi"}}, ["AGENT"]),
+        (CHIME | {"utteranceEvent": {"participantRole": "AGENT", "transcript": "Hi"}}, ["AGENT"]),
+        (CHIME | {"detail-type": "CallAnalyticsMetadata"}, []),
+        (CHIME | {"TranscriptEvent": {"Transcript": {"Results": []}}}, []),
+        (
+            CHIME | {"TranscriptEvent": {"Transcript": {"Results": [result("ch_1", "Hi"), result("ch_0", "Hi")]}}},
+            ["AGENT", "CALLER"],
+        ),
+        (CHIME | {"TranscriptEvent": {"Transcript": {"Results": [result("ch_0", "H", is_partial=True)]}}}, []),
+        ({"callId": "c", "eventType": "ADD_TRANSCRIPT_SEGMENT", "channel": "AGENT", "transcript": "Hi"}, ["AGENT"]),
+        ({"CallId": "c", "IsCaller": "false", "Transcript": "Hi"}, ["AGENT"]),
+        ({"CallId": "c", "IsCaller": True, "Transcript": "Hi"}, ["CALLER"]),
+        ({"CallId": "c", "IsCaller": True, "Transcript": " "}, []),
+    ],
+)
+def test_the_shapes_that_lca_takes(record, speakers):
+    assert turns("lca", record) == [("c", speaker, "Hi") for speaker in speakers]
+
+
+def test_twilio_s_status_callback_ends_the_call_at_its_time():
+    callback = {"CallSid": "c", "CallStatus": "completed", "Timestamp": "Thu, 01 Jan 2026 00:00:05 +0000"}
+    assert [(event.type, event.seconds) for event in Feed("twilio").convert(callback)] == [("end", 1767225605)]
+
+
+def test_a_mapped_record_may_have_a_type_of_its_own():
+    (event,) = Feed(fields={"text": "body"}).convert(say("c", None, body="<p>Hi</p>", type="comment"))
+    assert (event.type, event.text) == ("utterance", "Hi")
+
+
+def test_what_counts_as_a_repeat():
+    empty, spoken = (Event("c", speaker="agent", text=text, utterance_id=0) for text in (" ", "Hi"))
+    other_channel = Event("c", speaker="customer", text="Hi", utterance_id=0)
+    assert spoken.repeats == (spoken.identity,)
+    assert empty.repeats == (empty.identity, spoken.identity)
+    assert len({empty.identity, spoken.identity, other_channel.identity}) == 3
+
+
+def test_the_names_of_roles():
+    names = ["Visitor", "visitor 1234", "HUMAN", "Bot", "gpt", "Supervisor", "user2"]
+    assert list(map(Roles().of, names)) == [*["customer"] * 3, "agent", "agent", None, None]
+    assert Roles({"Ivy": "bot"}).of("ivy") == "agent"
+    assert list(map(Roles({"Ivy": "bot", "bot": "bot"}).of, ["Ivy", "Bot"])) == ["bot", "bot"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p>Fish &amp; <b>chi</b>ps</p><p>to&nbsp;go<br>now</p>", "Fish & chips to go now"),
+        ("<html><head><style>p {}</style></head><body><!-- x -->Hi</body></html>", "Hi"),
+        ('<div dir="ltr">Kim <kim@example.com>, 1 < 2 &lt;b&gt;</div>', "Kim <kim@example.com>, 1 < 2 <b>"),
+    ],
+)
+def test_an_html_body_gives_what_a_browser_shows(markup, text):
+    assert event_text(markup) == exported_text(markup) == text
+
+
+@pytest.mark.parametrize("text", ["a <b and c> d", "<unk> I <3 it", "<script>alert(1)</script>", "x?a=1&copy=2"])
+def test_typed_brackets_stay(text):
+    assert event_text(text) == exported_text(text) == text
+
+
+def test_inline_tags_are_markup_only_in_an_export():
+    text = "I&#39;m <b>not</b> happy"
+    assert (event_text(f"\x1b[1;31m{text}\x1b[0m"), exported_text(text)) == (text, "I'm not happy")
