@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import epoch_seconds, parse_object
+from turntrack.files.formulas import unguarded
 from turntrack.files.sheets import Sheet
 from turntrack.files.times import read_times
-
-_GUARDED = re.compile(r"^'(?='*[=+\-@])")  # the apostrophe that keeps text from being a formula
 
 
 class Entry(NamedTuple):
@@ -23,7 +22,7 @@ def read_entries(sheet: Sheet, day_first: bool | None) -> list[Entry]:
     places = {field: sheet.header.index(column) for field, column in sheet.columns.items()}
     entries = []
     for line, cells in sheet.rows:
-        row = {field: _GUARDED.sub("", cells[place]) for field, place in places.items() if place < len(cells)}
+        row = {field: unguarded(cells[place]) for field, place in places.items() if place < len(cells)}
         entries.append(Entry(sheet.name, line, _as_event(row)))
     stamps = {entry.line: entry.fields.pop("timestamp") for entry in entries if "timestamp" in entry.fields}
     times = read_times(sheet.name, stamps, day_first)

@@ -3,7 +3,6 @@
 import csv
 import gzip
 import io
-import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,11 +13,11 @@ from typing import Any, BinaryIO, cast
 import msgspec
 
 from turntrack.core.errors import TurntrackError, require_extra
+from turntrack.files.formulas import guarded
 from turntrack.runtime.atomic import replacing
 
 Row = Mapping[str, Any]
 Columns = Mapping[str, type]
-_FORMULA = re.compile(r"'*[=+\-@]|[\t\r\n]|\s+[=+\-@]")
 
 # One row for each update. A cell that its type lacks is empty, and lists are JSON.
 UPDATE_COLUMNS: Columns = (
@@ -27,6 +26,8 @@ UPDATE_COLUMNS: Columns = (
     | {"next_name": str, "surprise": float, "rule": str, "message": str, "severity": str, "reason": str, "turns": int}
     | dict.fromkeys(("segments", "path", "keywords", "alerts", "cut", "posterior", "utterance_id", "timestamp"), str)
     | {"out_of_order": bool, "meta": str, "model": str, "id": str}
+    | {"audio_time": float, "truncated": bool, "unfamiliar": float, "revised": str, "settled_segments": str}
+    | {"main_topic": str, "start": str, "seconds": float, "customer_share": float, "phrase": str}
 )
 TRAINING_COLUMNS: Columns = {
     "session_id": str,
@@ -111,14 +112,21 @@ def _delimited(stream: BinaryIO, columns: Columns, delimiter: str, mark: bool) -
         text = io.StringIO()
         # Quoted, so that a spreadsheet which splits at semicolons finds no new cell to start a formula in.
         csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC).writerows(
-            [f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell for cell in row] for row in rows
+            [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
         )
         stream.write(text.getvalue().encode())
         stream.flush()
 
     # Without the byte-order mark, Excel garbles all but ASCII.
-    stream.write((delimiter.join(columns) + "\r\n").encode("utf-8-sig" if mark else "utf-8"))
+    stream.write((delimiter.join(map(_heading, columns)) + "\r\n").encode("utf-8-sig" if mark else "utf-8"))
     return lambda rows: put(_cells(row, columns) for row in rows)
+
+
+def _heading(column: str) -> str:
+    """A column may be named after a key of `meta`, which is the user's text."""
+    if column.replace(".", "_").isidentifier():
+        return column
+    return '"' + guarded(column).replace('"', '""') + '"'
 
 
 @contextmanager
