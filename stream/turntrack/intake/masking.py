@@ -1,76 +1,102 @@
-"""Hides card numbers, phone numbers, e-mail addresses and long digit strings, typed or spoken."""
+"""Hides the secrets of an utterance, by their shape and by what the call has said before."""
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
 
 from turntrack.core.errors import TurntrackError
-from turntrack.intake.text import UNSPACED
+from turntrack.intake.privacy import emails
+from turntrack.intake.privacy.answers import find_answers
+from turntrack.intake.privacy.checks import find_ibans
+from turntrack.intake.privacy.context import NOTHING, Context, Reading, advance
+from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.digits import HAN_DIGITS, NUMBER_WORDS
+from turntrack.intake.privacy.numbers import NumberFinder
+from turntrack.intake.privacy.secrets import find_secret_numbers
+from turntrack.intake.privacy.spans import MASK, Span, fold, hide
+from turntrack.intake.text import tokenize
 
-_DIGIT_WORDS = "zero|oh|nought|one|two|three|four|five|six|seven|eight|nine"
-_TEENS = "ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen"
-_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
-_HAN_DIGITS = "〇零幺一二三四五六七八九"
-# How many digits each spoken piece stands for.
-_SPOKEN = (
-    dict.fromkeys([*_DIGIT_WORDS.split("|"), *_HAN_DIGITS, "double", "o"], 1)
-    | dict.fromkeys([*_TEENS.split("|"), *_TENS.split("|"), "triple"], 2)
-    | {"hundred": 2}
-)
-_WORD = f"{_DIGIT_WORDS}|{_TEENS}|{_TENS}|double|triple"
-_PIECE = rf"\d++|[{_HAN_DIGITS}]|(?<![a-z])(?:{_WORD})(?![a-z])"
-_GAP = (
-    r"(?:[\s\-.,()/_\u00ad\u200b-\u2015\u2212－，、．（）]|(?<![a-z])(?:uh|um|er|dash|hyphen|o|hundred)(?![a-z])){0,6}+"
-)
-_START = rf"(?=[+(\d{''.join(word[0] for word in _SPOKEN)}])"  # fails most places at once
-_NUMBER = re.compile(rf"{_START}(?:\+\s?)?(?:\((?=\d+\)))?(?:{_PIECE})(?:{_GAP}(?:{_PIECE}))*+", re.IGNORECASE)
-_pieces = re.compile(rf"(?:{_TENS})[\s-](?:{_DIGIT_WORDS})\b|{_PIECE}|\b(?:o|hundred)\b", re.IGNORECASE).findall
-_is_date_or_amount = re.compile(
-    r"(?:(?:19|20)\d\d[-/.][01]?\d[-/.][0-3]?\d|[0-3]?\d[-/.][0-3]?\d[-/.](?:19|20)\d\d|[0-3]?\d, (?:19|20)\d\d)"
-    r"(?:,? [0-2]?\d)?"  # the hour of a time that follows
-    r"|\d{1,3}(?:,\d{3}){1,2}(?:\.\d\d)?"
-).fullmatch
-
-_LETTER = rf"[^\W{UNSPACED}]"
-_EMAIL = re.compile(rf"(?:{_LETTER}|[.%+'-]){{1,64}}+[@＠](?:{_LETTER}|-)++(?:\.(?:{_LETTER}|-)++)+")
-_SPOKEN_EMAIL = re.compile(
-    r"\b\w[\w.-]{0,63}+(?: (?:dot|underscore|dash) \w++){0,4} at (?:[\w-]++(?: dot |\.)){1,4}"
-    r"(?:com|org|net|edu|gov|info|io|co|uk|de|fr|cn|ca|au)\b",
-    re.IGNORECASE,
-)
-_has_figure = re.compile(rf"[\d{_HAN_DIGITS}]").search
-_has_domain = re.compile(r"\.[A-Za-z]").search
-
-
-def _hide_number(match: re.Match[str]) -> str:
-    found = match[0]
-    sizes = [len(piece) if piece.isdigit() else _SPOKEN.get(piece.lower(), 2) for piece in _pieces(found)]
-    digits = sum(sizes)
-    spelled_out = sizes.count(1) >= 4
-    if not (digits >= 7 or max(sizes) >= 6 or spelled_out) or _is_date_or_amount(found):
-        return found
-    if 7 <= digits <= 12 or (found.startswith("+") and 7 <= digits <= 15):
-        return "[PHONE]"
-    return "[CARD]" if 13 <= digits <= 19 else "[NUMBER]"
+_MOST_PASSES = 5
+_LEAST_IBAN_DIGITS = 12
+_figures = re.compile(rf"[\d{HAN_DIGITS}][\dA-Za-z]*").findall
+_has_domain = re.compile(r"\.[A-Za-z]|\. (?i:com|org|net)\b| \. |(?i:\b(?:point|period|mail)\b)|点").search
+_MASK = re.compile(MASK, re.IGNORECASE)
 
 
 class Masker:
-    def __init__(self, patterns: Iterable[str] = ()) -> None:
+    def __init__(self, patterns: Iterable[str] = (), cues: Path | None = None) -> None:
         try:
             self._patterns = [re.compile(pattern) for pattern in patterns]
         except re.error as error:
             raise TurntrackError(f"the mask {error.pattern!r} is not a regular expression: {error}") from None
+        self.cues = Cues(cues)
+        self._triggers = self.cues.triggers | emails.TRIGGERS | NUMBER_WORDS | {"at"}
+
+    @cached_property
+    def _numbers(self) -> NumberFinder:
+        return NumberFinder(self.cues)
 
     def __call__(self, text: str) -> str:
-        for pattern in self._patterns:
-            text = pattern.sub(lambda match: match[0] and "[MASKED]", text)
-        if "@" in text or "＠" in text:
-            text = _EMAIL.sub("[EMAIL]", text)
-        if " at " in text.lower():
-            text = _SPOKEN_EMAIL.sub("[EMAIL]", text)
-        return _NUMBER.sub(_hide_number, text)
+        """Mask a text that stands alone."""
+        return self.in_call("", text, tokenize(text), NOTHING)[0]
 
     def may_change(self, text: str, tokens: list[str]) -> bool:
-        """A quick test that spares most utterances the full search."""
-        if self._patterns or "@" in tokens or "dot" in tokens or ("at" in tokens and _has_domain(text)):
+        """A quick test that spares most utterances the full search, when the call has no context."""
+        if self._patterns or "[" in text:
             return True
-        return bool(_has_figure(text)) or sum(map(_SPOKEN.__contains__, tokens)) >= 3
+        figures, words = _figures(text), 0
+        if not self._triggers.isdisjoint(tokens):
+            if self.cues.may_announce(tokens) or _may_have_email(text, tokens):
+                return True
+            words = sum(map(NUMBER_WORDS.__contains__, tokens))
+        if not (figures or words):
+            return False
+        most_digits = len("".join(figures)) + 4 * words
+        return most_digits >= 6 or len(figures) >= 4 or (len(tokens) < 16 and self.cues.is_all_small_talk(tokens))
+
+    def in_call(self, speaker: str, text: str, tokens: list[str], context: Context) -> tuple[str, Context]:
+        """The masked text, and the context for the call's next turn."""
+        for pattern in self._patterns:
+            text = _hide_matches(pattern, text)
+        has_numbers = bool(_figures(text)) or not NUMBER_WORDS.isdisjoint(tokens)
+        has_cues = has_numbers or self.cues.may_announce(tokens)
+        has_email = _may_have_email(text, tokens)
+
+        # Each pass hides one kind of secret. The last finds nothing, so masking the result again changes nothing.
+        length = 0
+        for _ in range(_MOST_PASSES):
+            folded = fold(text)
+            cues = self.cues.find(folded) if has_cues or has_email else []
+            turn = Reading(speaker, folded, cues, self._numbers.find(folded) if has_numbers else [])
+            spans, found_length = self._find(turn, context, has_email)
+            if not spans:
+                break
+            text, length = hide(text, spans), found_length or length
+        return text, advance(context, turn, length, self.cues)
+
+    def _find(self, turn: Reading, context: Context, has_email: bool) -> tuple[list[Span], int]:
+        """The secrets of the surest kind that the turn holds, and the length by which to know a read-back."""
+        spans: list[Span] = []
+        if has_email:
+            expected = "email" in context.kinds or any(cue.kind == "email" for cue in turn.cues)
+            spans += emails.find_emails(turn.text, self.cues, expected)
+        if sum(len(number.digits) for number in turn.numbers) >= _LEAST_IBAN_DIGITS:
+            spans += find_ibans(turn.text)
+        if spans:
+            return spans, 0
+        if spans := list(find_answers(turn, context, self.cues)):
+            return spans, spans[0].end - spans[0].start
+        numbers = list(find_secret_numbers(turn, context, self.cues)) if turn.numbers else []
+        return [span for span, _ in numbers], numbers[-1][1] if numbers else 0
+
+
+def _may_have_email(text: str, tokens: list[str]) -> bool:
+    return not emails.TRIGGERS.isdisjoint(tokens) or ("at" in tokens and bool(_has_domain(text)))
+
+
+def _hide_matches(pattern: re.Pattern[str], text: str) -> str:
+    """Hide what a user's pattern matches, but not within a mask that is there already."""
+    in_masks = {place for mask in _MASK.finditer(text) for place in range(*mask.span())}
+    matches = (match for match in pattern.finditer(text) if not in_masks.issuperset(range(*match.span())))
+    return hide(text, [Span(*match.span(), "[MASKED]") for match in matches])

@@ -6,11 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from turntrack.core.errors import TurntrackError
 from turntrack.intake.masking import Masker
+from turntrack.intake.privacy.context import Context
 from turntrack.intake.speakers import ALIASES as ALIASES
 from turntrack.intake.speakers import Roles
 from turntrack.intake.text import tokenize
 
+LEVELS = ("default", "strict")
 KEPT_CHARS = 2000
 EXCERPT_CHARS = 200
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
@@ -24,9 +27,11 @@ class Preparer:
         privacy: str = "default",
         cues: Path | None = None,
     ) -> None:
+        if privacy not in LEVELS:
+            raise TurntrackError(f"there is no privacy level {privacy!r}; choose {' or '.join(LEVELS)}")
         self.privacy = privacy
         self._roles = Roles(speakers)
-        self._mask = Masker(masks)
+        self._mask = Masker(masks, cues)
         self.role = lru_cache(1024)(self._role)
 
     def _role(self, speaker: str | int) -> str:
@@ -39,11 +44,14 @@ class Preparer:
 
     def in_call(self, speaker: str | int, text: str, context: list[Any]) -> tuple[str, str, list[str], bool]:
         """As above, and whether the text was cut. `context` starts empty, and goes with the call from turn to turn."""
-        tokens = tokenize(text)
+        role, tokens = self.role(speaker), tokenize(text)
         # Masking comes first, since a cut could leave half of a number.
-        masked = self._mask(text) if self._mask.may_change(text, tokens) else text
+        masked = text
+        if context or self._mask.may_change(text, tokens):
+            masked, after = self._mask.in_call(role, text, tokens, Context(*context))
+            context[:] = after if after.stage else ()
         kept = masked[:KEPT_CHARS]
-        return self.role(speaker), kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
+        return role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
 
     def excerpt(self, raw: bytes) -> str:
         """The start of a broken event. Its numbers may be broken too, so no digit is kept."""

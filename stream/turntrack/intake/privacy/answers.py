@@ -1,0 +1,97 @@
+"""Secrets that are words: a password, a code of letters, or an e-mail address that is given in pieces."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+
+from turntrack.intake.privacy.context import GIVEN, Context, Reading
+from turntrack.intake.privacy.cues import WORD, Cues
+from turntrack.intake.privacy.spans import LETTERS, Span, find_mask
+from turntrack.intake.privacy.spelling import MIXED_WORD, SPELLED_CODE, is_spelling
+
+_MASKS = {"password": "[PASSWORD]", "email": "[EMAIL]", "code": "[NUMBER]", "identity": "[NUMBER]", "pin": "[NUMBER]"}
+# The most words of substance in an answer, letters that are spelled out aside. A longer one is talk.
+_LONGEST = {"password": 6, "email": 3}
+_LONGEST_READ_BACK = 4
+_REACH = 300  # characters in which an answer is looked for
+_introduction = re.compile(
+    r"(?: address| id)?(?: (?:for|on|to|of) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
+    r"(?:\s*(?:(?:is|was|'s|should be|will be|would be)\b|[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
+).match
+_CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|because) (?=i\b|it\b|my |the |can )|$")
+_CHUNK = re.compile(rf"[!-~{LETTERS}]+|\S")
+
+
+def find_answers(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
+    text = turn.text
+    named = [cue for cue in turn.cues if cue.kind in _MASKS and not text[cue.end : cue.end + 1].isdigit()]
+    if context.kinds and (kind := next((kind for kind in _MASKS if kind in context.kinds), None)):
+        end = next((cue.start for cue in named), len(text))
+        yield from _in_context(turn, min(end, _REACH), kind, context, cues)
+
+    for cue, following in zip_longest(named, named[1:]):
+        end = min(following.start if following else len(text), cue.end + _REACH)
+        introduced = _introduction(text, cue.end, end)
+        if introduced and introduced["changed"]:
+            is_set = cue.kind == "password" and re.search(r"chang|set\b", text[max(0, cue.start - 24) : cue.start])
+            introduced = introduced if is_set else None
+        if introduced:
+            yield from _answer(text, introduced.end(), end, cue.kind, cues)
+        elif word := MIXED_WORD.match(text, cue.end + 1, end):
+            yield Span(*word.span(), _MASKS[cue.kind])
+
+
+def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues) -> Iterator[Span]:
+    text = turn.text
+    is_unfinished = kind == "email" and context.stage == GIVEN and context.length > 0
+    is_answer = context.awaits(turn.speaker) and end == min(len(text), _REACH)
+    if is_answer or (is_unfinished and turn.speaker == context.speaker and len(cues.substance(text[:end])) == 1):
+        yield from _answer(text, 0, end, kind, cues)
+    elif context.stage == GIVEN:
+        if len(cues.substance(SPELLED_CODE.sub(" ", text[:end]))) <= _LONGEST_READ_BACK or kind == "password":
+            yield from _odd_words(text, 0, end, kind)
+        if kind == "password":
+            start, stop = _first_clause(text, 0, end, cues)
+            if start < stop and stop - start == context.length:  # the read-back
+                yield Span(start, stop, _MASKS[kind])
+
+
+def _answer(text: str, start: int, end: int, kind: str, cues: Cues) -> Iterator[Span]:
+    """The secret in a stretch where one is due."""
+    first, last = _first_clause(text, start, end, cues)
+    if find_mask(text, start, max(last, first + 1) + 12) and find_mask(text, start, end):
+        end = last  # it is hidden already, and what follows is something else
+    elif kind in _LONGEST and first < last and not cues.remark.search(text, first, last):
+        clause = text[first:last]
+        words = cues.substance(SPELLED_CODE.sub(" ", clause))
+        is_sentence = len(words) > 1 and re.search(r"\b(?:i|you|we|me|my|the|to)\b", text[start:last])
+        if len(words) <= _LONGEST[kind] and not is_sentence:
+            yield Span(first, last, _MASKS[kind])
+    yield from _odd_words(text, start, end, kind)
+
+
+def _first_clause(text: str, start: int, end: int, cues: Cues) -> tuple[int, int]:
+    """From the first word that is not small talk to the last such word of its clause."""
+    chunks = [chunk for chunk in _CHUNK.finditer(text, start, end) if _has_substance(chunk[0], cues)]
+    if not chunks:
+        return start, start
+    first = chunks[0].start()
+    clause_end = _CLAUSE_END.search(text, first + 1, end)
+    stop = clause_end.start() if clause_end else end
+    last = max(chunk.end() for chunk in chunks if chunk.start() < stop)
+    is_part_of_it = text[stop:last] == "!"
+    return first, last if is_part_of_it else min(last, stop)
+
+
+def _has_substance(chunk: str, cues: Cues) -> bool:
+    return not all(map(cues.is_small_talk, WORD.findall(chunk)))
+
+
+def _odd_words(text: str, start: int, end: int, kind: str) -> Iterator[Span]:
+    """What no ordinary sentence holds: words of letters and digits, and letters said one by one."""
+    for word in MIXED_WORD.finditer(text, start, end):
+        if not re.search("[<&].*[>;]", word[0]):  # markup between digits
+            yield Span(*word.span(), _MASKS[kind])
+    for stretch in SPELLED_CODE.finditer(text, start, end):
+        if is_spelling(stretch[0]):
+            yield Span(*stretch.span(), _MASKS[kind])

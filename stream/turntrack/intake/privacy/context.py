@@ -1,0 +1,144 @@
+"""What masking remembers from turn to turn.
+
+It is worked out from the masked text, but for one length. So it cannot hold a secret, and a call that is masked
+already passes through the same contexts again.
+"""
+
+import re
+from typing import NamedTuple
+
+from turntrack.intake.privacy.cues import SECRETS, Cue, Cues
+from turntrack.intake.privacy.numbers import Number
+
+ASKED = "asked"  # `speaker` has asked for a secret
+ANNOUNCED = "announced"  # `speaker` has said "my PIN is" and no more
+MENTIONED = "mentioned"  # a secret was spoken of
+GIVEN = "given"  # `speaker` has given a secret, or a part of one
+LOOSE = "loose"  # `speaker` has said digits and nothing else, which may begin a longer number
+
+# How many words of substance may pass before the talk has moved on. A turn of small talk counts as one.
+_PATIENCE = {ASKED: 24, ANNOUNCED: 8, MENTIONED: 4, GIVEN: 6, LOOSE: 4}
+_LOOK_BACK = 80  # characters
+_SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password)\]")
+_sentence_end = re.compile(r"[.!?](?!\w)").search
+_is_own = re.compile(r"(?:\bmy|我的?)\W{0,3}(?:[a-z]+ )?$").search
+_is_left_open = re.compile(r"(?:\b(?:is|it's|be)|[:是])(?:\W|\b(?:uh|um|erm?)\b){0,12}$").search
+
+
+class Context(NamedTuple):
+    stage: str = ""
+    kinds: str = ""  # those of `SECRETS` that are in question, joined by spaces
+    speaker: str = ""
+    length: int = 0  # of what was last given, by which a read-back is known
+    patience: int = 0
+
+    def awaits(self, speaker: str) -> bool:
+        """Whether this speaker's next words are the answer."""
+        return self.stage == (ANNOUNCED if speaker == self.speaker else ASKED)
+
+
+NOTHING = Context()
+
+
+class Reading(NamedTuple):
+    """A turn's folded text, and what was found in it."""
+
+    speaker: str
+    text: str
+    cues: list[Cue]
+    numbers: list[Number]
+
+
+def _opened(stage: str, kinds: str, speaker: str, length: int = 0) -> Context:
+    return Context(stage, kinds, speaker, length, _PATIENCE[stage])
+
+
+def advance(context: Context, turn: Reading, length: int, cues: Cues) -> Context:
+    """The context after a masked turn. `length` is that of the last secret hidden in it, if any."""
+    masks = list(_SECRET_MASK.finditer(turn.text)) if "[" in turn.text else []
+    answered = masks[-1].end() if masks else 0
+    named = [cue for cue in turn.cues if cue.kind in SECRETS or cue.kind == "hints"]
+    if waiting := [cue for cue in named if cue.start >= answered]:
+        opened = _after_cues(turn, waiting, cues)
+        if opened.stage in (ASKED, ANNOUNCED) or (opened.stage and not masks and context.stage in ("", LOOSE)):
+            return opened
+    if masks:
+        return _after_secret(context, turn, _kinds(named), turn.text[answered:], length, cues)
+    if context.stage in ("", LOOSE) and _is_only_digits(turn, cues):
+        return _after_loose_digits(context, turn)
+    return _worn(context, turn, cues) if context.stage else NOTHING
+
+
+def _kinds(named: list[Cue]) -> str:
+    return " ".join(sorted({cue.kind for cue in named} - {"hints"}))
+
+
+def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
+    """The context that follows from cues which have no answer in their own turn."""
+    secrets = [cue for cue in waiting if cue.kind != "hints"]
+    last = (secrets or waiting)[-1]
+    before, after = turn.text[max(0, last.start - _LOOK_BACK) : last.start], turn.text[last.end :]
+    end = _sentence_end(after)
+    if _asks_something_else(after[end.end() :], cues) if end else re.search(r"\bhow m|\bwhat time", after):
+        return NOTHING
+    if not secrets:
+        return _opened(MENTIONED, "", turn.speaker)
+
+    sentence = re.split(r"[.!?] ", before)[-1]
+    if _is_own(sentence) and _is_left_open(after[-_LOOK_BACK:]) and len(cues.substance(after)) <= 1:
+        return _opened(ANNOUNCED, _kinds(secrets), turn.speaker)
+    # "Can I have your password?" asks for it, but "Can I reset your password?" does not.
+    lead = cues.request.split(sentence)
+    is_remark = _is_own(sentence) or cues.remark.search(lead[-1]) or re.match(r" (?:has|was|will|reset)\b", after)
+    is_request = len(lead) > 1 or (end and end[0] == "?") or not cues.substance(sentence + after)
+    if is_remark or not (is_request or cues.request.search(after[:12])):
+        return _opened(MENTIONED, "", turn.speaker)
+    is_direct = len(cues.substance(lead[-1])) <= 2 and not re.search(r"\b(?:an?|by|via|you|to|in|\w+ing) ", lead[-1])
+    in_words = () if is_direct else ("password", "email")
+    return _opened(ASKED, _kinds([cue for cue in secrets if cue.kind not in in_words]), turn.speaker)
+
+
+def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length: int, cues: Cues) -> Context:
+    """`rest` is what the turn says after its last secret."""
+    if _asks_something_else(rest, cues) and (context.stage == GIVEN and turn.speaker != context.speaker):
+        return NOTHING
+    if kinds or context.stage != GIVEN:
+        return _opened(GIVEN, kinds or context.kinds, turn.speaker, length)
+    is_complete = "email" in context.kinds and not context.length  # its domain has been heard
+    return _opened(GIVEN, context.kinds, context.speaker, 0 if is_complete else length)
+
+
+def _asks_something_else(text: str, cues: Cues) -> bool:
+    question = cues.question.search(text)
+    if not question:
+        return False
+    rest = text[question.start() :]
+    return bool(cues.substance(rest)) or rest.startswith("what time")
+
+
+def _is_only_digits(turn: Reading, cues: Cues) -> bool:
+    if len(turn.numbers) != 1 or turn.numbers[0].form != "digits":
+        return False
+    number = turn.numbers[0]
+    return not cues.substance(f"{turn.text[: number.start]} {turn.text[number.end :]}")
+
+
+def _after_loose_digits(context: Context, turn: Reading) -> Context:
+    if context.stage == LOOSE and turn.speaker != context.speaker:
+        return context  # the other side repeats them
+    return _opened(LOOSE, "", turn.speaker, context.length + len(turn.numbers[0].digits))
+
+
+def _worn(context: Context, turn: Reading, cues: Cues) -> Context:
+    """The context after a turn that neither names nor gives a secret."""
+    # Whoever was asked may well ask back ("where do I find it?"), and the asker may explain ("on your card").
+    is_about_it = context.awaits(turn.speaker) or any(cue.kind in (*SECRETS, "hints") for cue in turn.cues)
+    if not is_about_it and _asks_something_else(turn.text, cues):
+        return NOTHING
+    patience = context.patience - max(1, len(cues.substance(turn.text)))
+    if patience <= 0:
+        return NOTHING
+    if context.awaits(turn.speaker) and cues.remark.search(turn.text):
+        # After "I forgot it", digits may still come, but the next words are no password.
+        return context._replace(kinds="", patience=patience)
+    return context._replace(patience=patience)

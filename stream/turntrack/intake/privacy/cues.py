@@ -1,0 +1,120 @@
+"""The words that announce a secret, link its parts or move the talk on. They are data, and users can add to them."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from turntrack.core.errors import TurntrackError
+from turntrack.intake.privacy.digits import NUMBER_WORDS
+from turntrack.intake.privacy.spans import LETTERS, MARKUP, MASK, fold
+from turntrack.intake.text import is_unspaced, tokenize
+
+DATA = Path(__file__).with_name("data")
+SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email")
+_ANNOUNCING = (*SECRETS, "hints")
+_NAMING = ("harmless", "amounts", *_ANNOUNCING)
+_SEPARATOR = re.compile(r"[\s-]+")
+_NO_WORD = "[<&\\"  # how masks and markup begin
+WORD = re.compile(rf"{MASK}|{MARKUP}|[{LETTERS}\d]+(?:'[a-z]+)?|[^\W_]")
+
+
+class Cue(NamedTuple):
+    start: int
+    end: int
+    kind: str
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for the longest of the phrases, as whole words. Grouping by first letter makes it fail sooner."""
+    spaced, unspaced = ["(?!)"], ["(?!)"]
+    for first, group in groupby(sorted(set(phrases)), lambda phrase: phrase[0]):
+        endings = "|".join(map(_ending, sorted(group, key=len, reverse=True)))
+        (unspaced if is_unspaced(first) else spaced).insert(0, f"{re.escape(first)}(?:{endings})")
+    return rf"(?:(?<![a-z\[])(?:{'|'.join(spaced)})|(?![ -~])(?:{'|'.join(unspaced)}))"
+
+
+def _ending(phrase: str) -> str:
+    letters = r"[\s-]{1,3}".join(map(re.escape, phrase[1:].split(" ")))
+    return letters if is_unspaced(phrase[-1]) else letters + "(?![a-z])"
+
+
+def _read_lists(path: Path) -> dict[str, list[str]]:
+    try:
+        lists = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise TurntrackError(f"cannot read the cues in {path}: {error.strerror}") from None
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise TurntrackError(
+            f'{path} must be TOML in UTF-8, with lines such as pin = ["geheimzahl"]: {error}'
+        ) from None
+    for name, phrases in lists.items():
+        if not (isinstance(phrases, list) and all(isinstance(one, str) and WORD.search(one) for one in phrases)):
+            raise TurntrackError(f'{path}: `{name}` must be a list of words or phrases, such as ["geheimzahl"]')
+    return {name: [_SEPARATOR.sub(" ", fold(one)).strip() for one in phrases] for name, phrases in lists.items()}
+
+
+class Cues:
+    """Every method takes folded text. Patterns are compiled when first needed, which keeps start-up quick."""
+
+    def __init__(self, added: Path | None = None) -> None:
+        self.lists = _read_lists(DATA / "cues.toml")
+        self._kinds = {one: kind for kind in _NAMING for one in self.lists[kind]}
+        for name, phrases in (_read_lists(Path(added)) if added else {}).items():
+            if name not in self.lists:
+                raise TurntrackError(f"{added}: there is no list `{name}`; the lists are {', '.join(self.lists)}")
+            self.lists[name] += phrases
+            if name in _NAMING:
+                self._kinds |= dict.fromkeys(phrases, name)
+        self._small_talk = frozenset(
+            word for phrase in self.lists["linking"] + self.lists["small_talk"] for word in WORD.findall(phrase)
+        )
+        self._idle_tokens = NUMBER_WORDS.union(tokenize(" ".join(self._small_talk)))
+        # The tokens of each announcing phrase, under the longest of them.
+        self._phrases: dict[str, list[frozenset[str]]] = {}
+        for tokens in (tokenize(phrase) for kind in _ANNOUNCING for phrase in self.lists[kind]):
+            self._phrases.setdefault(max(tokens, key=len), []).append(frozenset(tokens))
+        self.triggers = frozenset(self._phrases)
+
+    def may_announce(self, tokens: list[str]) -> bool:
+        """Whether the tokens include all those of some phrase that announces a secret."""
+        keys = self.triggers.intersection(tokens)
+        if not keys:
+            return False
+        present = set(tokens)
+        return any(phrase <= present for key in keys for phrase in self._phrases[key])
+
+    @cached_property
+    def _cue(self) -> re.Pattern[str]:
+        # Linking phrases are matched only to be passed over: the "by" of "followed by" is no cue.
+        return re.compile(any_of([*self._kinds, *(phrase for phrase in self.lists["linking"] if " " in phrase)]))
+
+    @cached_property
+    def request(self) -> re.Pattern[str]:
+        return re.compile(any_of(self.lists["requests"]))
+
+    @cached_property
+    def question(self) -> re.Pattern[str]:
+        return re.compile(any_of(self.lists["questions"]))
+
+    @cached_property
+    def remark(self) -> re.Pattern[str]:
+        return re.compile(any_of(self.lists["remarks"]))
+
+    def is_all_small_talk(self, tokens: list[str]) -> bool:
+        """Digits and single characters aside. A quick test, which errs towards yes."""
+        return not any(len(token) > 2 and token.isalpha() for token in tokens if token not in self._idle_tokens)
+
+    def find(self, text: str) -> list[Cue]:
+        found = ((match, self._kinds.get(_SEPARATOR.sub(" ", match[0]))) for match in self._cue.finditer(text))
+        return [Cue(*match.span(), kind) for match, kind in found if kind]
+
+    def is_small_talk(self, word: str) -> bool:
+        return word in self._small_talk or word[0] in _NO_WORD
+
+    def substance(self, text: str) -> list[str]:
+        """The words that are neither small talk nor masks."""
+        return [word for word in WORD.findall(text) if word not in self._small_talk and word[0] not in _NO_WORD]
