@@ -90,9 +90,9 @@ class _OpenCall:
             self._meta = (self._meta or {}) | event.meta
         if event.type != "utterance" or event.speaker is None or event.text is None:
             return None
+        if not self._identities.isdisjoint(event.repeats):
+            return None
         if identity := event.identity:
-            if identity in self._identities:
-                return None
             self._identities.add(identity)
         speaker, text, tokens, _ = self._prepare.in_call(event.speaker, event.text, self._masking)
         utterance = Utterance(speaker, text, tokens, labels.tag, labels.act, labels.labelled_by)

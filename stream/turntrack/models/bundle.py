@@ -45,6 +45,7 @@ class TopicPart(Part):
     width: int = Field(ge=1, description="Of the widest filter")
     topic_weight: float = Field(ge=0, description="What a right topic is worth in decoding, beside a right tag")
     lags: int = Field(default=0, ge=0, lt=HORIZON, description="Earlier turns that a step tags again")
+    tells_unfamiliar: bool = False
 
     @property
     def topics(self) -> list[str]:

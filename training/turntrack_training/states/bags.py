@@ -1,16 +1,14 @@
 """Dialogues as counts of words, which is all that a state model sees."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from operator import attrgetter
 
 import numpy as np
 from scipy import sparse
 
 from turntrack.intake.text import Vocabulary
-from turntrack_training.corpus import Corpus, Utterance, common_speakers, utterances_of
+from turntrack_training.corpus import Corpus, common_speakers, utterances_of
 from turntrack_training.states.chain import Array, Layout, normalised
 from turntrack_training.vocabulary import word_shares
 
@@ -68,9 +66,9 @@ class Lexicon:
         calls = [[word for utterance in dialogue.utterances for word in utterance.words] for dialogue in corpus]
         return cls(word_shares(calls, 3, MAX_WORDS), common_speakers(corpus))
 
-    def bags(self, corpus: Corpus, words_of: Callable[[Utterance], list[str]] = attrgetter("words")) -> Bags:
+    def bags(self, corpus: Corpus) -> Bags:
         utterances = utterances_of(corpus)
-        ids = [self._vocabulary.encode(words_of(utterance)) for utterance in utterances]
+        ids = [self._vocabulary.encode(utterance.words) for utterance in utterances]
         columns = np.fromiter(chain.from_iterable(ids), np.int64) - 1  # padding has no column
         rows = np.repeat(np.arange(len(ids)), [len(turn) for turn in ids])
         counts = sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(len(ids), len(self.words)))

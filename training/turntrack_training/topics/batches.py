@@ -4,7 +4,6 @@ import random
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,6 @@ from torch import Tensor
 from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
 from turntrack_training.speech import as_speech
-from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
 from turntrack_training.vocabulary import word_shares
@@ -61,10 +59,6 @@ class Coder:
         self._doc2vec = None
         if not architecture.convolutional:
             self._doc2vec = Doc2Vec([utterance.tokens for utterance in utterances], architecture.dimensions, seed)
-
-    def bags(self, dialogues: Corpus) -> Bags:
-        """Counts of tokens, where a state model has words."""
-        return Lexicon(self.shares, self.speakers).bags(dialogues, attrgetter("tokens"))
 
     def batch(self, dialogues: Corpus) -> Batch:
         utterances = utterances_of(dialogues)

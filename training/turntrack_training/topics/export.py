@@ -28,7 +28,7 @@ def encoder_graph(encoder: Encoder, features: int) -> bytes:
         pooled.append(g.op("Add", g.op("ReduceMax", total, [0], keepdims=0), layer.bias))
     columns = [g.op("Relu", g.op("Concat", *pooled, axis=1))]
     if familiarity := encoder.familiarity:  # its sums ride behind the features, to spare a third graph
-        columns.append(g.op("ReduceSum", g.op("Gather", familiarity.table, tokens), [0], keepdims=0))
+        columns.append(familiarity.sums(g, tokens))
         features += familiarity.states
     return g.serialize({"features": (g.op("Concat", *columns, axis=1), FLOAT, ["utterance", features])})
 

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from turntrack.core.reading import UNFAMILIAR_FROM
-from turntrack.intake.text import UNKNOWN, Vocabulary, without_symbols
+from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, without_symbols
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.onnx_graph import GraphBuilder
-from turntrack_training.states.bags import Bags
-from turntrack_training.states.chain import Array, Chain, forward, normalised
+from turntrack_training.states.chain import Array, Chain, Layout, forward, normalised
 
 PRIOR_WORDS = 300  # of belief that a topic's words are those of all the calls
 UNKNOWN_SHARE = 0.08  # of an unfamiliar topic's words, that are outside the vocabulary
@@ -27,16 +26,17 @@ FALSE_ALARMS = 0.02  # at most this share of held-out turns is called unfamiliar
 
 
 class Familiarity(NamedTuple):
+    vocabulary: Vocabulary
     table: Array  # [token id, topic + 1]: a word's log odds against the unfamiliar topic; last, 1 if the word counts
     odds: float = 1.0  # calibrates the belief
 
     @classmethod
-    def count(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Familiarity":
+    def of(cls, corpus: Corpus, vocabulary: Vocabulary) -> "Familiarity":
         labelled = [said for said in utterances_of(corpus) if said.tag]
         topics = {topic: row for row, topic in enumerate(sorted({said.topic or "" for said in labelled}))}
         counts = np.zeros((len(topics), len(vocabulary)))  # [topic, token id]
         for said in labelled:
-            np.add.at(counts[topics[said.topic or ""]], vocabulary.encode(said.tokens), 1)
+            np.add.at(counts[topics[said.topic or ""]], _without_repeats(vocabulary.encode(said.tokens)), 1)
         # Speech has no punctuation and spells its numbers out, so neither may count.
         is_word = np.array([False, True, *map(_is_word, vocabulary.words)])
         counts, sizes = counts[:, is_word], counts[:, is_word].sum(1, keepdims=True)
@@ -51,25 +51,34 @@ class Familiarity(NamedTuple):
         table = np.zeros((len(vocabulary), len(topics) + 1), np.float32)
         table[is_word, :-1] = np.log(by_topic / unfamiliar).clip(-MOST_EVIDENCE, MOST_EVIDENCE).T
         table[is_word, -1] = 1
-        return cls(table)
+        return cls(vocabulary, table)
 
     @property
     def states(self) -> int:
         """The topics, and last the unfamiliar one."""
         return int(self.table.shape[1])
 
-    def chances(self, bags: Bags) -> Array:
+    def chances(self, corpus: Corpus) -> Array:
         """[turn]: the probability that the subject is unfamiliar, from the turns so far."""
-        sums = bags.counts @ self.table[UNKNOWN:].astype(float)
+        ids = [_without_repeats(self.vocabulary.encode(said.tokens)) for said in utterances_of(corpus)]
+        sums = np.array([self.table[turn].sum(0) for turn in ids], float)
+        layout = Layout(np.array([len(dialogue.utterances) for dialogue in corpus]))
         evidence = np.c_[sums[:, :-1], np.zeros(len(sums))] * WORD_WEIGHT / (1 + sums[:, -1:] / HALVING_WORDS)
         even = np.full(self.states, -np.log(self.states))
-        belief = forward(Chain(even, np.log(self._moves()), even), evidence, bags.layout).filtered[:, -1]
+        belief = forward(Chain(even, np.log(self._moves()), even), evidence, layout).filtered[:, -1]
         return np.asarray(self.odds * belief / (self.odds * belief + 1 - belief))
 
-    def calibrated(self, held_out: list[Bags]) -> "Familiarity":
+    def calibrated(self, held_out: list[Corpus]) -> "Familiarity":
         """With the odds lowered, if need be, until each set of familiar calls has few false alarms."""
-        limit = min(max(np.quantile(self.chances(bags), 1 - FALSE_ALARMS) for bags in held_out), 1 - 1e-4)
+        limit = min(max(np.quantile(self.chances(calls), 1 - FALSE_ALARMS) for calls in held_out), 1 - 1e-4)
         return self._replace(odds=float((1 - limit) / limit)) if limit > UNFAMILIAR_FROM else self
+
+    def sums(self, g: GraphBuilder, tokens: str) -> str:
+        """In ONNX: from token ids [position, utterance], with two of padding before, to the sum of each one's rows."""
+        ids, previous, earlier = (g.op("Slice", tokens, [2 - back], [-back or 2**62]) for back in range(3))
+        repeats = g.op("Or", g.op("Equal", ids, previous), g.op("Equal", ids, earlier))
+        counted = g.op("Where", g.op("And", repeats, g.op("Greater", ids, UNKNOWN)), PADDING, ids)
+        return g.op("ReduceSum", g.op("Gather", self.table, counted), [0], keepdims=0)
 
     def step(self, g: GraphBuilder, sums: str, prior: str) -> tuple[str, str]:
         """`chances` for one turn, in ONNX: from its rows' sum and the belief before it, to the chance and the next."""
@@ -84,6 +93,11 @@ class Familiarity(NamedTuple):
 
     def _moves(self) -> Array:
         return STAY * np.eye(self.states) + (1 - STAY) / self.states
+
+
+def _without_repeats(ids: list[int]) -> list[int]:
+    """A word that is said again at once, as in "no, no", is one word's evidence. Unknown words may differ."""
+    return [token for place, token in enumerate(ids) if token == UNKNOWN or token not in ids[max(0, place - 2) : place]]
 
 
 def _is_word(token: str) -> bool:

@@ -126,7 +126,7 @@ def fit(
 def _familiarity(coder: Coder, train: Corpus, dev: Corpus) -> Familiarity:
     rng = random.Random(0)
     spoken = [as_speech(dialogue, rng) for dialogue in dev]
-    return Familiarity.count(train, coder.vocabulary).calibrated([coder.bags(dev), coder.bags(spoken)])
+    return Familiarity.of(train, coder.vocabulary).calibrated([dev, spoken])
 
 
 def _save(
@@ -148,6 +148,7 @@ def _save(
         context=architecture.context,
         width=max(architecture.widths),
         lags=architecture.lags,
+        tells_unfamiliar=True,
         topic_weight=decoding.topic_weight,
         settings=settings,
         credit=credit,
@@ -167,6 +168,6 @@ def _save(
         in_call = np.arange(architecture.lags, -1, -1) <= depths[:, None]  # [turn, place]
         require_agreement(decoding.probabilities(logits[in_call]), inference.newest[in_call])
         assert inference.unfamiliar is not None
-        require_agreement(network.encoder.familiarity.chances(coder.bags(dev)), inference.unfamiliar.ravel())
+        require_agreement(network.encoder.familiarity.chances(dev), inference.unfamiliar.ravel())
         scores = score(dev, served.predict(model, dev))
         part.scores = {f"dev_{name}": value for name, value in scores.items() if isinstance(value, float)}
