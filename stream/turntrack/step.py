@@ -267,13 +267,19 @@ def _closed(session: Session, reason: EndReason) -> Session:
 
 def _is_repeat(session: Session, event: Event) -> bool:
     """Whether the call has had this utterance id lately. Remembers it if not."""
-    if event.utterance_id is None or event.type != "utterance":
+    identity = event.identity
+    if identity is None or event.type != "utterance":
         return False
-    digest = blake2b(str(event.utterance_id).encode(), digest_size=ID_DIGEST_BYTES).digest()
-    if digest in session.recent_ids:
+    # A record of the first release knows an utterance by its bare id.
+    known_as = event.repeats if session.totals else (*event.repeats, str(event.utterance_id))
+    if any(_digest(name) in session.recent_ids for name in known_as):
         return True
-    session.recent_ids = (session.recent_ids + digest)[-MAX_RECENT_IDS * ID_DIGEST_BYTES :]
+    session.recent_ids = (session.recent_ids + _digest(identity))[-MAX_RECENT_IDS * ID_DIGEST_BYTES :]
     return False
+
+
+def _digest(name: str) -> bytes:
+    return blake2b(name.encode(), digest_size=ID_DIGEST_BYTES).digest()
 
 
 def _merge_meta(session: Session, meta: Meta) -> None:

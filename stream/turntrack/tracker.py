@@ -1,7 +1,9 @@
 """The step with its sessions in memory: the Python API, and what `track` and the demo run."""
 
+import logging
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from turntrack.core.updates import Update
 from turntrack.intake.feeds import Feed
 from turntrack.step import IDLE_SECONDS, Arrival, Settings, Step
 
+log = logging.getLogger(__name__)
 # Input without timestamps has no minutes to count, so an ended call is forgotten after this many records.
 REMEMBERED_RECORDS = 100_000
 
@@ -51,15 +54,15 @@ class Calls:
 
     def close(self) -> list[tuple[int, list[Update]]]:
         """End every open call. Each comes with the position at which its session began."""
-        endings = [
-            (self._opened[name], self.step.end(session, "end-of-input")[0])
-            for name, session in self.sessions.items()
-            if not session.ended
-        ]
+        return list(self.closing())
+
+    def closing(self) -> Iterator[tuple[int, list[Update]]]:
+        """As `close`, a call at a time."""
+        for name, position in sorted(self._opened.items(), key=itemgetter(1)):
+            yield position, self.step.end(self.sessions.pop(name), "end-of-input")[0]
         self.sessions.clear()
         self._opened.clear()
         self._closed.clear()
-        return sorted(endings, key=lambda ending: ending[0])
 
 
 def _numbered(events: Sequence[tuple[int, Event]]) -> Iterable[tuple[int, int, Event]]:
@@ -121,6 +124,9 @@ class Tracker:
 
     def close(self) -> list[Update]:
         """End every open call, and give the summaries."""
+        alerts = self._calls.step.alerts
+        for message in alerts.unheard(alerts.speakers):
+            log.warning("%s", message)
         return [update for _, updates in self._calls.close() for update in updates]
 
 
