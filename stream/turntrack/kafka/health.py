@@ -2,7 +2,9 @@
 
 import time
 from collections import Counter as Tally
+from collections import deque
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from aiohttp import web
@@ -13,6 +15,7 @@ from turntrack.kafka.processor import Work
 from turntrack.kafka.topics import DEAD_LETTERS
 
 READY_WITHIN = 10.0
+SHARE_TURNS = 2000
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
@@ -28,6 +31,10 @@ class Health:
         self._updates = Counter("updates", "Records sent", ["topic"], **options)
         self._dead_letters = Counter("dead_letters", "Input records refused", **options)
         self._tags = Counter("tags", "Topic updates sent", ["tag"], **options)
+        self._unfamiliar = Counter("unfamiliar", "Topic updates whose subject is unfamiliar", **options)
+        self._lately_unfamiliar: deque[bool] = deque(maxlen=SHARE_TURNS)
+        share = Gauge("unfamiliar_share", f"Of the last {SHARE_TURNS} turns", **options)
+        share.set_function(lambda: fmean(self._lately_unfamiliar) if self._lately_unfamiliar else float("nan"))
         self._latency = Histogram(
             "latency_seconds", "From a poll's oldest record to its delivered updates", buckets=_BUCKETS, **options
         )
@@ -49,6 +56,8 @@ class Health:
         for tag, count in Tally(tag for work in works for tag in work.tags).items():
             self._tags.labels(tag).inc(count)
         for work in works:
+            self._unfamiliar.inc(sum(work.unfamiliar))
+            self._lately_unfamiliar += work.unfamiliar
             for name, sent in work.outputs.items():
                 (self._dead_letters if name == DEAD_LETTERS else self._updates.labels(name)).inc(len(sent))
 

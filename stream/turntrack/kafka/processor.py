@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
+from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.core.session import Session
 from turntrack.core.updates import DeadLetter, Refusal, TopicUpdate, Update
 from turntrack.intake.feeds import Feed
@@ -31,12 +32,15 @@ class Work:
     outputs: defaultdict[str, list[Outgoing]] = field(default_factory=lambda: defaultdict(list))
     changes: list[Outgoing] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
+    unfamiliar: list[bool] = field(default_factory=list)
 
     def emit(self, key: bytes, updates: Iterable[Update]) -> None:
         for update in updates:
             self.outputs[OUTPUTS[type(update)]].append((key, _encode(update), ()))
             if isinstance(update, TopicUpdate):
                 self.tags.append(update.tag)
+                if update.unfamiliar is not None:
+                    self.unfamiliar.append(update.unfamiliar >= UNFAMILIAR_FROM)
 
 
 class Processor:

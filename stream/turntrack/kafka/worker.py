@@ -26,6 +26,7 @@ from turntrack.step import Step
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 10.0  # after an outage, for producers to come back before calls are judged idle
 STOP_SECONDS = 20.0
+SPEAKERS_AFTER = 200  # records, by which every speaker that a rule names should have spoken
 
 
 class Worker:
@@ -38,6 +39,7 @@ class Worker:
         self._partitions = partitions
         self._changelog = Changelog(connection, producer, processor.tables)
         self._in_touch_since: dict[int, float] = {}
+        self._records = 0
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         health.open_sessions.set_function(lambda: sum(len(table.open) for table in processor.tables.values()))
 
@@ -57,6 +59,11 @@ class Worker:
     async def on_records(self, records: list[Any]) -> None:
         await self._deliver(self._processor.process(records, time.time()))
         self._health.note_poll(records)
+        if self._records < SPEAKERS_AFTER <= self._records + len(records):
+            alerts = self._processor.step.alerts
+            for message in alerts.unheard(alerts.speakers):
+                log.warning("%s", message)
+        self._records += len(records)
 
     async def on_survey(self, lags: Mapping[int, int | None]) -> None:
         self._health.note_lags(lags)
