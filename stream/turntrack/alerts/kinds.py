@@ -1,22 +1,26 @@
-"""Alert rules: what a TOML file may say, and when each kind fires. Whatever a rule remembers is in the session."""
+"""The kinds of rule: what each may say, and when it fires. Whatever a rule remembers is in the session.
 
-import tomllib
+A rule about a topic follows the settled reading, so it keeps apart what final turns have shown and what the open
+ones show for now.
+"""
+
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from itertools import groupby, pairwise
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from turntrack.core.errors import TurntrackError, explain
+from turntrack.alerts import phrases as matching
+from turntrack.alerts.phrases import Phrase
 from turntrack.core.events import Meta
-from turntrack.core.session import Turn
-from turntrack.intake.text import tokenize, without_symbols
-from turntrack.models.bundle import Manifest
+from turntrack.core.reading import UNFAMILIAR_FROM
+from turntrack.core.session import Session, Turn
 
-FORMAT = 1
-MAX_RULES = 200
 ANY = "*"
+CONFIDENCE = 0.8
 _Scalar = str | int | float | bool
+# For each turn: its topic; "" if it has none, or an unfamiliar one; None if the turn does not count.
+Counted = list[str | None]
 
 
 class _Rule(BaseModel):
@@ -35,8 +39,16 @@ class _Rule(BaseModel):
             for key, wanted in self.meta.items()
         )
 
+    def hears(self, speaker: str) -> bool:
+        return self.speaker is None or self.speaker == speaker.casefold()
+
     def fires(self, turn: Turn) -> bool:
+        """Every turn comes here, whoever spoke it, since a reply may settle the turn before."""
         return False
+
+    def phrase_in(self, turn: Turn) -> str | None:
+        """Which of its phrases the turn says."""
+        return None
 
     def progress(self, turn: Turn) -> list[Any]:
         return turn.session.progress.setdefault(self.key, [])
@@ -47,60 +59,86 @@ class _Rule(BaseModel):
         return f"{getattr(self, 'when', '')}:{self.name}"
 
 
-class _Placed(_Rule):
+class Placed(_Rule):
     """A rule about a topic or a state."""
 
     topic: str | None = None
     state: str | int | None = None
-
-    def place(self, turn: Turn) -> str | None:
-        """The turn's topic or state, if it is the one that the rule names."""
-        if self.topic is not None:
-            return turn.topic if self.topic in (ANY, turn.topic) else None
-        return str(turn.state) if self.state in (ANY, turn.state, turn.state_name) else None
+    confidence: float = Field(CONFIDENCE, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _has_one_subject(self) -> Self:
         options = [name for name in ("topic", "state", "phrases") if name in type(self).model_fields]
         if sum(getattr(self, name) not in (None, []) for name in options) != 1:
             raise ValueError(f"give exactly one of {', '.join(options)}")
+        if self.topic is None and "confidence" in self.model_fields_set:
+            raise ValueError("confidence goes with a topic")
         return self
+
+    def place(self, turn: Turn) -> str | None:
+        """The turn's live topic or state, if it is the one that the rule names."""
+        if self.topic is not None:
+            return turn.topic if self.names(turn.topic) else None
+        return str(turn.state) if self.state in (ANY, turn.state, turn.state_name) else None
+
+    def names(self, topic: str | None) -> bool:
+        return bool(topic) and self.topic in (ANY, topic)
+
+    def counted(self, turn: Turn) -> Counted:
+        """The settled reading of the turn and of the open turns before it."""
+        recent, least = turn.recent, self.confidence
+        assert recent
+        topics: Counted = list(recent.topics)
+        if least and (min(recent.likelihoods) < least or not all(recent.familiar)):
+            for place, (likelihood, familiar) in enumerate(zip(recent.likelihoods, recent.familiar, strict=True)):
+                topics[place] = "" if not familiar else None if likelihood < least else topics[place]
+        if self.speaker:
+            speakers = [*(speaker for speaker, _ in turn.earlier), turn.speaker][-len(topics) :]
+            topics = [topic if self.hears(speaker) else None for topic, speaker in zip(topics, speakers, strict=True)]
+        return topics
+
+    def newly_final(self, session: Session, open_now: list[Any]) -> list[Any]:
+        """Remember an entry for each open turn. Gives the entries of the turns that are no longer among them."""
+        open_before = session.progress.get(self.open_key, [])
+        session.progress[self.open_key] = open_now
+        return open_before[: len(open_before) + 1 - len(open_now)]
+
+    @cached_property
+    def open_key(self) -> str:
+        return f"open {self.key}"
 
 
 class _Phrased(_Rule):
     phrases: list[str] = []
+    unless: list[str] = []
 
     @cached_property
-    def _needles(self) -> list[str]:
-        return [f" {' '.join(without_symbols(tokenize(phrase)))} " for phrase in self.phrases]
-
-    @cached_property
-    def _last_words(self) -> frozenset[str]:
-        return frozenset(needle.split()[-1] for needle in self._needles)
+    def _compiled(self) -> tuple[list[Phrase], list[Phrase]]:
+        return list(map(Phrase, self.phrases)), list(map(Phrase, self.unless))
 
     @model_validator(mode="after")
-    def _phrases_have_words(self) -> Self:
-        if not all(needle.strip() for needle in self._needles):
-            raise ValueError("a phrase has no words")
+    def _can_be_said(self) -> Self:
+        phrases, excuses = self._compiled
+        if excuses and not phrases:
+            raise ValueError("unless goes with phrases")
         return self
 
+    def phrase_in(self, turn: Turn) -> str | None:
+        found = matching.find(turn, *self._compiled) if self.hears(turn.speaker) else None
+        return found.text if found else None
+
     def said(self, turn: Turn) -> bool:
-        """Whole words, in any case. A recogniser may split a phrase, so it may begin in the speaker's last turns."""
-        if self._last_words.isdisjoint(turn.tokens):
-            return False
-        before: list[str] = []
-        for speaker, text in turn.earlier[-2:]:
-            before = before + without_symbols(tokenize(text)) if speaker == turn.speaker else []
-        heard = f" {' '.join(before + without_symbols(turn.tokens))} "
-        start = len(" ".join(before)) + bool(before)
-        return any(heard.find(needle, max(0, start - len(needle) + 2)) >= 0 for needle in self._needles)
+        return self.phrase_in(turn) is not None
 
 
-class Entered(_Placed):
+class Entered(Placed):
     when: Literal["entered"]
 
     def fires(self, turn: Turn) -> bool:
-        return self.place(turn) is not None
+        if self.topic is None:
+            return self.hears(turn.speaker) and self.place(turn) is not None
+        assert turn.recent
+        return (self.topic == ANY or self.topic in turn.recent.topics) and any(map(self.names, self.counted(turn)))
 
 
 class Said(_Phrased):
@@ -111,7 +149,7 @@ class Said(_Phrased):
         return self.said(turn)
 
 
-class Stuck(_Placed):
+class Stuck(Placed):
     when: Literal["stuck"]
     turns: int | None = Field(None, ge=2)
     seconds: float | None = Field(None, gt=0)
@@ -123,20 +161,41 @@ class Stuck(_Placed):
         return self
 
     def fires(self, turn: Turn) -> bool:
-        place, stay = self.place(turn), self.progress(turn)  # place, turns, since
+        stay = self.progress(turn)  # place, turns, since
+        if self.topic is None:
+            return self.hears(turn.speaker) and self._extend(stay, self.place(turn), turn.time)
+
+        topics = self.counted(turn)
+        earlier = turn.session.progress.get(self.open_key, [])
+        times = [*(time for _, time in earlier), turn.time][-len(topics) :]
+        times[:0] = [None] * (len(topics) - len(times))  # turns from before the rule was added
+        open_turns = list(zip(topics, times, strict=True))
+        for topic, time in self.newly_final(turn.session, open_turns):
+            self._extend_by_topic(stay, topic, time)
+        if self.topic != ANY and self.topic not in topics:
+            return False
+        stay = list(stay)  # the open turns may yet be revised
+        return any(self._extend_by_topic(stay, topic, time) for topic, time in open_turns)
+
+    def _extend_by_topic(self, stay: list[Any], topic: str | None, time: float | None) -> bool:
+        """A turn that does not count neither lengthens a stay nor ends it."""
+        return topic is not None and self._extend(stay, topic if self.names(topic) else None, time)
+
+    def _extend(self, stay: list[Any], place: str | None, time: float | None) -> bool:
+        """Add a turn to the stay, or begin another. Gives whether it is now too long."""
         if not stay or stay[0] != place:
             stay[:] = place, 0, None
         if place is None:
             return False
         stay[1] += 1
         if stay[2] is None:
-            stay[2] = turn.time
-        if self.seconds and turn.time is not None and turn.time - stay[2] >= self.seconds:
+            stay[2] = time
+        if self.seconds and time is not None and time - stay[2] >= self.seconds:
             return True
         return bool(self.turns and stay[1] >= self.turns)
 
 
-class Loop(_Placed):
+class Loop(Placed):
     when: Literal["loop"]
     times: int = Field(3, ge=2)
     within: int = Field(12, ge=3, le=64)
@@ -148,12 +207,28 @@ class Loop(_Placed):
         return self
 
     def fires(self, turn: Turn) -> bool:
-        visit, visits = turn.state if self.topic is None else turn.topic, self.progress(turn)
-        if visit is None or (visits and visits[-1] == visit):
+        visits = self.progress(turn)
+        if self.topic is None:
+            return self.hears(turn.speaker) and self._returns(visits, turn.state) and self.place(turn) is not None
+
+        topics = self.counted(turn)
+        assert turn.recent
+        if self.confidence and len(set(turn.recent.topics)) > 1:
+            for place, (tag, following) in enumerate(pairwise(turn.recent.tags)):
+                if tag[0] == "B" and following[0] != "I":  # a segment of one turn is a flicker, and no visit
+                    topics[place] = None
+        for topic in self.newly_final(turn.session, topics):
+            self._returns(visits, topic or None)
+        visits = list(visits)  # the open turns may yet be revised
+        return any(self._returns(visits, topic) and self.names(topic) for topic, _ in groupby(filter(None, topics)))
+
+    def _returns(self, visits: list[Any], place: object) -> bool:
+        """Note a turn's place. Gives whether that begins one visit too many."""
+        if place is None or (visits and visits[-1] == place):
             return False
-        visits.append(visit)
+        visits.append(place)
         del visits[: -self.within]
-        return visits.count(visit) >= self.times and self.place(turn) is not None
+        return visits.count(place) >= self.times
 
 
 class Unusual(_Rule):
@@ -162,22 +237,47 @@ class Unusual(_Rule):
     turns: int = Field(4, ge=1, le=64)
 
     def fires(self, turn: Turn) -> bool:
+        if not self.hears(turn.speaker):
+            return False
         recent = self.progress(turn)
         recent.append(turn.surprise)
         del recent[: -self.turns]
         return len(recent) == self.turns and bool(sum(recent) >= self.surprise * self.turns)
 
 
-class Missed(_Placed, _Phrased):
+class Unfamiliar(_Rule):
+    """Fires when so many turns in a row are about something that the model was not trained on."""
+
+    when: Literal["unfamiliar"]
+    confidence: float = Field(UNFAMILIAR_FROM, gt=0, lt=1)
+    turns: int = Field(3, ge=1, le=64)
+
+    def fires(self, turn: Turn) -> bool:
+        if not self.hears(turn.speaker):
+            return False
+        progress = self.progress(turn)
+        in_a_row = sum(progress) + 1 if (turn.unfamiliar or 0) >= self.confidence else 0
+        progress[:] = [in_a_row]
+        return bool(in_a_row >= self.turns)
+
+
+class Missed(Placed, _Phrased):
     """Fires as the call ends, unless a turn has taken the step."""
 
     when: Literal["missed"]
 
     def fires(self, turn: Turn) -> bool:
-        progress = turn.session.progress
-        if self.key not in progress and (self.said(turn) if self.phrases else self.place(turn) is not None):
-            progress[self.key] = []
+        if self.key not in turn.session.progress and self._takes_step(turn):
+            turn.session.progress[self.key] = []
         return False
+
+    def _takes_step(self, turn: Turn) -> bool:
+        if self.topic is not None:
+            return any(self.newly_final(turn.session, list(map(self.names, self.counted(turn)))))
+        return self.said(turn) if self.phrases else self.hears(turn.speaker) and self.place(turn) is not None
+
+    def was_taken(self, session: Session) -> bool:
+        return self.key in session.progress or any(session.progress.get(self.open_key, ()))
 
 
 class Silence(_Rule):
@@ -185,52 +285,3 @@ class Silence(_Rule):
 
     when: Literal["silence"]
     seconds: float = Field(gt=0)
-
-
-Rule = Entered | Said | Stuck | Loop | Unusual | Missed | Silence
-_RULE: TypeAdapter[Rule] = TypeAdapter(Annotated[Rule, Field(discriminator="when")])
-
-
-def read_rules(path: Path, manifest: Manifest) -> list[Rule]:
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise TurntrackError(f"{path} is not TOML in UTF-8: {error}") from None
-    if (version := str(document.pop("format", FORMAT))) != str(FORMAT):
-        raise TurntrackError(f"{path} has format {version}, and this release reads {FORMAT}: upgrade turntrack")
-    tables = document.pop("rule", [])
-    if document or not isinstance(tables, list):
-        raise TurntrackError(f"{path}: each rule must stand under its own [[rule]] heading")
-    if len(tables) > MAX_RULES:
-        raise TurntrackError(f"{path} has more than {MAX_RULES} rules")
-    rules: dict[str, Rule] = {}
-    for number, table in enumerate(tables, 1):
-        try:
-            rule = _RULE.validate_python(table)
-            _bind(rule, manifest)
-            if rules.setdefault(rule.name, rule) is not rule:
-                raise ValueError(f"an earlier rule is also named {rule.name!r}")
-        except ValueError as error:
-            cause = explain(error) if isinstance(error, ValidationError) else error
-            raise TurntrackError(f"{path}, rule {number}: {cause}") from None
-    return list(rules.values())
-
-
-def _bind(rule: Rule, manifest: Manifest) -> None:
-    """Spell the rule's topic or state as the bundle does. A rule that could never fire is a mistake."""
-    if isinstance(rule, _Placed) and rule.topic is not None:
-        if manifest.topics is None:
-            raise ValueError("the bundle has no topic model")
-        rule.topic = _spell(rule.topic, manifest.topics.topics, "topic")
-    elif isinstance(rule, Unusual) or (isinstance(rule, _Placed) and rule.state is not None):
-        if manifest.states is None:
-            raise ValueError("the bundle has no state model")
-        if isinstance(rule, _Placed) and rule.state not in range(len(manifest.states.states)):
-            rule.state = _spell(str(rule.state), manifest.states.names, "state")
-
-
-def _spell(name: str, known: list[str], kind: str) -> str:
-    spellings = {option.casefold(): option for option in [ANY, *known]}
-    if name not in known and name.casefold() not in spellings:
-        raise ValueError(f"the bundle has no {kind} {name!r}: it has {'; '.join(known)}")
-    return name if name in known else spellings[name.casefold()]

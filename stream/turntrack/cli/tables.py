@@ -97,3 +97,14 @@ def findings(results: Results) -> None:
     for kind in ("warning", "error"):
         for finding in results[f"{kind}s"]:
             print(f"{kind}: {_plain(finding)}")
+
+
+def backtest(results: Results) -> None:
+    rules = results["rules"]
+    shares = ([name, found["calls"], f"{found['share']:.1%}"] for name, found in rules.items())
+    table(["rule", f"calls, of {results['calls']:,}", "share"], shares)
+    examples = [[name, *example.values()] for name, found in rules.items() for example in found["examples"]]
+    if examples:
+        table(["rule", "call", "turn", "speaker", "the turn at or after which it fired"], examples)
+    if results["never_fire"]:
+        print(f"Rules that never fire: {_plain(', '.join(results['never_fire']))}")

@@ -1,0 +1,127 @@
+"""Finds a rule's phrases in what people really say."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+
+from turntrack.core.session import Turn
+from turntrack.intake.text import tokenize, without_symbols
+
+LOOK_BACK = 3  # of the speaker's own events, in which a phrase may have begun
+_APOSTROPHE = "ʼ"  # a letter to the tokeniser, so a word that holds it stays whole
+_PLAIN_LETTERS = dict.fromkeys("'’‘ʼʻ`´′＇", "'") | {"ı": "i", "ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe"}
+_DIGITS = {word: str(digit) for digit, word in enumerate("zero one two three four five six seven eight nine".split())}  # noqa: SIM905
+
+_HESITATION = r"u+[hm]+|e+r+m*|[aeo]+h+|e+m+|h+m+|m+h*m+|euh|ahm|[嗯呃啊哦唔额]"
+_FILLER = rf"{_HESITATION}|like|well|you know|y{_APOSTROPHE}?know|i mean|那 个|这 个|就 是|\[[a-z]+\]"
+_ASSENT = r"huh|ye[aps]h?|yup|ok(?:ay)?|(?:al)?right|all right|sure|i see|go on|go ahead|got it|[对好是的行]|明 白"
+_is_backchannel = re.compile(rf"(?:(?:{_HESITATION}|{_ASSENT}|\[noise\]) ){{0,5}}").fullmatch
+_NOISE = re.compile(
+    r"\[\w+[ _-][\w -]{1,20}\]|<[\w/ -]{1,24}>|\{[\w -]{1,24}\}"
+    r"|[(*]{1,2}(?:laugh|cough|sigh|pause|nois|inaudible|unintelligible|crosstalk|clears|silence)[\w ]{0,12}[)*]"
+)
+_SPLIT_NEGATION = re.compile(  # some recognisers write "can t" or "do n't"
+    r"\b(ai|ca|wo|do|does|did|is|was|are|were|has|have|had|could|would|should) ?n(?: ?' ?| )t\b"
+)
+_INNER_APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
+_has_mask = re.compile(r"\[[a-z]+\]").search
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate`, filled as characters come."""
+
+    def __missing__(self, code: int) -> str:
+        letters = _PLAIN_LETTERS.get(chr(code)) or unicodedata.normalize("NFKD", chr(code)).casefold()
+        # Only Latin, Greek and Cyrillic accents go. In Thai or Hindi such marks are vowels.
+        kept = (letter for letter in letters if not "\u0300" <= letter <= "\u036f" and letter not in "\u00ad\u200b")
+        self[code] = "".join(_PLAIN_LETTERS.get(letter, letter) for letter in kept)
+        return self[code]
+
+
+_FOLDING = _Folding()
+
+
+def fold(text: str) -> str:
+    """In lower case, without accents, and with one kind of apostrophe."""
+    return text.lower().replace("`", "'") if text.isascii() else text.translate(_FOLDING)
+
+
+def _words(folded: str) -> list[str]:
+    text = _INNER_APOSTROPHE.sub(_APOSTROPHE, _SPLIT_NEGATION.sub(r"\1n't", _NOISE.sub(" [noise] ", folded)))
+    return [_DIGITS.get(word, word) for word in without_symbols(tokenize(text))]
+
+
+def _spaced(words: Sequence[str]) -> str:
+    return "".join(f"{word} " for word in words)
+
+
+def _pattern(words: Sequence[str]) -> re.Pattern[str]:
+    """Matches the words in spaced text. Between two may come fillers, the first again, or the second broken off."""
+    whole_numbers = re.sub(r"(?<=\d) (?=\d)", "", " ".join(words)).replace(_APOSTROPHE, "").split()
+    elision, possessive = rf"(?:\w{{1,4}}{_APOSTROPHE})?", f"(?:{_APOSTROPHE}s)?"  # l'abonnement, the manager's
+    pattern = f"(?<![^ ]){elision}"
+    for word, following in pairwise(whole_numbers):
+        false_starts = [re.escape(following[:size]) for size in range(1, min(6, len(following)))]
+        skipped = "|".join([_FILLER, _word_pattern(word), *false_starts])
+        pattern += f"{_word_pattern(word)} (?:(?:{skipped}) ){{0,6}}"
+    return re.compile(f"{pattern}{_word_pattern(whole_numbers[-1])}{possessive} ")
+
+
+def _word_pattern(word: str) -> str:
+    if not word.isdecimal():
+        return f"{_APOSTROPHE}?".join(map(re.escape, word))
+    grouped_anyhow = f"(?: (?:{_HESITATION}))? ?".join(word)
+    # The window holds earlier turns masked, so there a mask stands for a long number, or for its start.
+    masked = r"|\[(?:phone|card|number)\](?: \d+){0,4}" if len(word) >= 4 else ""
+    return f"(?:{grouped_anyhow}{masked})"
+
+
+class Phrase:
+    def __init__(self, text: str) -> None:
+        words = _words(fold(text))
+        if not words:
+            raise ValueError("a phrase has no words")
+        self.text = text
+        self.names_a_mask = bool(_has_mask(text.lower()))  # such as "[CARD]", which only the masked text has
+        # What a turn must hold for the phrase to end in it. Most turns fail this one cheap test.
+        last = fold(words[-1]).replace("'", "").removesuffix("nt")
+        self.ending = "" if last.isdecimal() or self.names_a_mask else last
+        self._pattern = _pattern(words)
+
+    def spans(self, speech: "_Speech") -> list[tuple[int, int]]:
+        text = speech.masked if self.names_a_mask else speech.spoken
+        return [match.span() for match in self._pattern.finditer(text)]
+
+
+class _Speech:
+    """A turn's words, after those of the speaker's last events. A backchannel between them is no interruption."""
+
+    def __init__(self, turn: Turn) -> None:
+        pieces: list[str] = []
+        for speaker, text in reversed(turn.earlier):
+            piece = _spaced(_words(fold(text)))
+            if len(pieces) == LOOK_BACK or (speaker != turn.speaker and not _is_backchannel(piece)):
+                break
+            if speaker == turn.speaker:
+                pieces.insert(0, piece)
+        before = "".join(pieces)
+        self.starts = [len("".join(pieces[:count])) for count in range(len(pieces) + 1)]  # of each event
+        self.spoken = before + _spaced(_words(turn.heard))
+        self.masked = before + _spaced(_words(fold(turn.text)))
+
+
+def find(turn: Turn, phrases: Sequence[Phrase], excuses: Sequence[Phrase]) -> Phrase | None:
+    """The first phrase that ends in this turn, unless an excuse is said in the events that hold it."""
+    plain = turn.heard.replace("'", "")
+    candidates = [phrase for phrase in phrases if phrase.ending in plain]
+    if not candidates:
+        return None
+    speech = _Speech(turn)
+    last_excuse = max((end for excuse in excuses for _, end in excuse.spans(speech)), default=-1)
+    for phrase in candidates:
+        for start, end in phrase.spans(speech):
+            # An excuse that ends just where the phrase's first event begins was cut off from it by the recogniser.
+            if end > speech.starts[-1] and last_excuse < max(place for place in speech.starts if place <= start):
+                return phrase
+    return None

@@ -1,0 +1,64 @@
+"""A rules file: read, checked, and bound to the bundle's topics and states."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from turntrack.alerts.kinds import ANY, Entered, Loop, Missed, Placed, Said, Silence, Stuck, Unfamiliar, Unusual
+from turntrack.core.errors import TurntrackError, explain
+from turntrack.models.bundle import Manifest
+
+FORMAT = 1
+MAX_RULES = 200
+Rule = Entered | Said | Stuck | Loop | Unusual | Unfamiliar | Missed | Silence
+_RULE: TypeAdapter[Rule] = TypeAdapter(Annotated[Rule, Field(discriminator="when")])
+
+
+def read_rules(path: Path, manifest: Manifest) -> list[Rule]:
+    try:
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (UnicodeError, tomllib.TOMLDecodeError) as error:
+        raise TurntrackError(f"{path} is not TOML in UTF-8: {error}") from None
+    if (version := str(document.pop("format", FORMAT))) != str(FORMAT):
+        raise TurntrackError(f"{path} has format {version}, and this release reads {FORMAT}: upgrade turntrack")
+    tables = document.pop("rule", [])
+    if document or not isinstance(tables, list):
+        raise TurntrackError(f"{path}: each rule must stand under its own [[rule]] heading")
+    if len(tables) > MAX_RULES:
+        raise TurntrackError(f"{path} has more than {MAX_RULES} rules")
+    rules: dict[str, Rule] = {}
+    for number, table in enumerate(tables, 1):
+        try:
+            rule = _RULE.validate_python(table)
+            _bind(rule, manifest)
+            if rules.setdefault(rule.name, rule) is not rule:
+                raise ValueError(f"an earlier rule is also named {rule.name!r}")
+        except ValueError as error:
+            cause = explain(error) if isinstance(error, ValidationError) else error
+            raise TurntrackError(f"{path}, rule {number}: {cause}") from None
+    return list(rules.values())
+
+
+def _bind(rule: Rule, manifest: Manifest) -> None:
+    """Spell the rule's topic or state as the bundle does. A rule that could never fire is a mistake."""
+    if isinstance(rule, Unfamiliar):
+        if manifest.topics is None or not manifest.topics.tells_unfamiliar:
+            raise ValueError("the bundle cannot tell unfamiliar turns: train its topic model with this release")
+    elif isinstance(rule, Placed) and rule.topic is not None:
+        if manifest.topics is None:
+            raise ValueError("the bundle has no topic model")
+        rule.topic = _spell(rule.topic, manifest.topics.topics, "topic")
+    elif isinstance(rule, Unusual) or (isinstance(rule, Placed) and rule.state is not None):
+        if manifest.states is None:
+            raise ValueError("the bundle has no state model")
+        if isinstance(rule, Placed) and rule.state not in range(len(manifest.states.states)):
+            rule.state = _spell(str(rule.state), manifest.states.names, "state")
+
+
+def _spell(name: str, known: list[str], kind: str) -> str:
+    spellings = {option.casefold(): option for option in [ANY, *known]}
+    if name not in known and name.casefold() not in spellings:
+        raise ValueError(f"the bundle has no {kind} {name!r}: it has {'; '.join(known)}")
+    return name if name in known else spellings[name.casefold()]
