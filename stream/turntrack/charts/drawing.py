@@ -130,7 +130,7 @@ def _rounded(points: list[Array]) -> str:
 
     def towards(corner: Array, other: Array) -> Array:
         distance = max(float(np.linalg.norm(other - corner)), 1.0)
-        return corner + (other - corner) * min(0.5, _CORNER / distance)
+        return np.asarray(corner + (other - corner) * min(0.5, _CORNER / distance))
 
     path = "M{:.0f} {:.0f}".format(*points[0])
     for before, corner, after in zip(points, points[1:], points[2:], strict=False):

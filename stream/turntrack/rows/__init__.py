@@ -1,0 +1,1 @@
+"""Updates as flat rows, for a spreadsheet or a BI tool."""
