@@ -1,8 +1,9 @@
-"""Turns what a topic holds into rows of a training file."""
+"""Turns what a topic holds into rows: the turns of a training file, or one row for each call."""
 
 import logging
-from collections import Counter
-from collections.abc import AsyncIterator
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import closing
 from typing import Any
 
 import msgspec
@@ -10,20 +11,23 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.updates import StateUpdate, TopicUpdate, call_of
+from turntrack.core.events import Event, Meta
+from turntrack.core.reading import revise
+from turntrack.core.updates import Summary, TopicUpdate, call_of
 from turntrack.intake.feeds import Feed
 from turntrack.intake.preparation import Preparer
 from turntrack.kafka.connection import Connection, read_to_end, started
 from turntrack.kafka.topics import INPUT, partition_counts
+from turntrack.rows.collector import RowCollector
+from turntrack.rows.shapes import Row, RowKind, Timed, TurnUpdate
 from turntrack.step import CLOSED_SECONDS
 
 log = logging.getLogger(__name__)
-Row = dict[str, Any]
-_Calls = dict[tuple[str, object], dict[object, Row]]  # by session id and call; then by what makes a turn unique
+_Calls = dict[tuple[str, object], list[Row]]  # by session id and call
 
 
 async def export(connection: Connection, name: str, feed: Feed, prepare: Preparer) -> list[Row]:
-    """Masked turns from `utterances`, or from `topics` or `states`, whose tags are marked as the model's."""
+    """Masked turns from `utterances`, or from `topics` or `states`, whose settled tags are marked as the model's."""
     await connection.reach(patient=False)
     records = _records(connection, connection.topic(name))
     calls = await (_from_events(records, feed, prepare) if name == INPUT else _from_updates(records))
@@ -34,8 +38,22 @@ async def export(connection: Connection, name: str, feed: Feed, prepare: Prepare
     for (session_id, _), turns in calls.items():
         uses[session_id] += 1
         unique = session_id if uses[session_id] == 1 else f"{session_id}#{uses[session_id]}"
-        rows += [{"session_id": unique, "turn": turn} | row for turn, row in enumerate(turns.values())]
+        rows += [{"session_id": unique} | row for row in turns]
     return rows
+
+
+async def export_calls(connection: Connection, write: Callable[[Iterable[Row]], object]) -> int:
+    """Write the rows that `track --rows calls` gives, from the summaries. Gives their number."""
+    await connection.reach(patient=False)
+    topic, count = connection.topic("sessions"), 0
+    with closing(RowCollector(RowKind.calls)) as collector:
+        async for record in _records(connection, topic):
+            rows = list(collector.rows([_decoded(record, Summary)]))
+            write(rows)
+            count += len(rows)
+    if not count:
+        raise TurntrackError(f"{topic} holds no calls: a call is summed up when it ends")
+    return count
 
 
 async def _records(connection: Connection, topic: str) -> AsyncIterator[Any]:
@@ -51,8 +69,30 @@ async def _records(connection: Connection, topic: str) -> AsyncIterator[Any]:
                 yield record
 
 
+class _Heard:
+    """One call's turns, prepared as a worker prepares them."""
+
+    def __init__(self, prepare: Preparer) -> None:
+        self.rows: list[Row] = []
+        self._prepare = prepare
+        self._masking: list[Any] = []
+        self._identities: set[str | None] = set()
+        self._meta: Meta = {}
+
+    def add(self, event: Event) -> None:
+        if not self._identities.isdisjoint(event.repeats):
+            return
+        self._meta = self._meta | (event.meta or {})
+        if event.type == "utterance" and event.speaker is not None and event.text is not None:
+            self._identities.add(event.identity)
+            speaker, text, _, _ = self._prepare.in_call(event.speaker, event.text, self._masking)
+            self.rows.append({"turn": len(self.rows), "speaker": speaker, "text": text} | _times(event))
+        if self.rows:  # what an end event adds, such as an outcome, goes with the last turn
+            self.rows[-1]["meta"] = self._meta or None
+
+
 async def _from_events(records: AsyncIterator[Any], feed: Feed, prepare: Preparer) -> _Calls:
-    calls: _Calls = {}
+    calls: defaultdict[tuple[str, object], _Heard] = defaultdict(lambda: _Heard(prepare))
     ended: dict[str, int] = {}
     skipped = 0
     async for record in records:
@@ -65,31 +105,48 @@ async def _from_events(records: AsyncIterator[Any], feed: Feed, prepare: Prepare
             name = str(event.session_id)
             if name in ended and record.timestamp - ended[name] <= CLOSED_SECONDS * 1000:
                 skipped += event.type == "utterance"
-            elif event.type == "end":
+                continue
+            calls[name, ended.get(name)].add(event)
+            if event.type == "end":
                 ended[name] = record.timestamp
-            elif event.type == "utterance" and event.speaker is not None and event.text is not None:
-                speaker, text, _ = prepare(event.speaker, event.text)
-                turns = calls.setdefault((name, ended.get(name)), {})
-                identity = len(turns) if event.utterance_id is None else str(event.utterance_id)
-                turns.setdefault(identity, {"speaker": speaker, "text": text, "timestamp": event.timestamp})
     if skipped:
         log.warning("left out %d records that a worker would dead-letter", skipped)
-    return calls
+    return {key: call.rows for key, call in calls.items() if call.rows}
 
 
 async def _from_updates(records: AsyncIterator[Any]) -> _Calls:
-    calls: _Calls = {}
-    decode = msgspec.json.Decoder(TopicUpdate | StateUpdate).decode
+    calls: dict[tuple[str, object], dict[int, TurnUpdate]] = {}
     async for record in records:
-        try:
-            update = decode(record.value or b"")
-        except msgspec.DecodeError:
-            raise TurntrackError(
-                f"{record.topic}, partition {record.partition}, offset {record.offset}: not an update"
-            ) from None
+        update = _decoded(record, TurnUpdate)
         if update.text is not None:
-            row = {"turn": update.turn, "speaker": update.speaker, "text": update.text, "timestamp": update.timestamp}
-            if isinstance(update, TopicUpdate):
-                row |= {"tag": update.tag, "confidence": update.confidence, "labelled_by": f"model {update.model}"}
-            calls.setdefault((update.session_id, call_of(update)), {}).setdefault(update.turn, row)
-    return calls
+            calls.setdefault((update.session_id, call_of(update)), {}).setdefault(update.turn, update)
+    return {key: _tagged_rows(list(turns.values())) for key, turns in calls.items()}
+
+
+def _tagged_rows(updates: list[TurnUpdate]) -> list[Row]:
+    tags: dict[int, str] = {}
+    for update in updates:
+        if isinstance(update, TopicUpdate):
+            revise(tags, update)
+    rows = []
+    for update in updates:
+        row = {"turn": update.turn, "speaker": update.speaker, "text": update.text, "meta": update.meta}
+        if isinstance(update, TopicUpdate):
+            tag = tags[update.turn]
+            confidence = update.confidence if tag == update.tag else None  # it was the live tag's
+            row |= {"tag": tag, "confidence": confidence, "labelled_by": f"model {update.model}"}
+        rows.append(row | _times(update))
+    return rows
+
+
+def _times(turn: Timed) -> Row:
+    return {"timestamp": turn.timestamp, "audio_time": turn.audio_time}
+
+
+def _decoded(record: Any, expected: Any) -> Any:
+    try:
+        return msgspec.json.decode(record.value or b"", type=expected)
+    except msgspec.DecodeError:
+        raise TurntrackError(
+            f"{record.topic}, partition {record.partition}, offset {record.offset}: not an update"
+        ) from None
