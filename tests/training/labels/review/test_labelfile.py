@@ -1,0 +1,155 @@
+"""A label file comes through a review whole, however it was saved."""
+
+import csv
+import errno
+import io
+import os
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from turntrack import TurntrackError
+from turntrack_training.corpus import read_corpus
+from turntrack_training.labels.review.labelfile import ChangedMeanwhile
+
+AWKWARD = ['=1+1, "he said"; twice\nand again', "我想订酒店\u2028好的", "tab\there"]
+
+
+def said(path):
+    return {call.id: [(u.speaker, u.text, u.timestamp, u.meta) for u in call.utterances] for call in read_corpus(path)}
+
+
+def tags(path):
+    return {call.id: [u.tag for u in call.utterances] for call in read_corpus(path)}
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "json", "parquet", "csv.gz", "jsonl.gz"])
+def test_every_format_keeps_the_calls_and_takes_the_decisions(rows, write, start, ending):
+    for place, row in enumerate(rows):
+        row["text"] = AWKWARD[place % 3] + row["text"]
+        row |= {"timestamp": f"2024-03-01T09:00:0{row['turn']}Z", "meta": {"queue": 'a,"b"'}}
+    path = write(rows, f"proposed.{ending}")
+    words, expected = said(path), tags(path)
+    review = start(path)
+    name = review.shown.id
+    expected[name][:4] = ['B-账单, "new"', 'I-账单, "new"', "O", "O"]
+    review.retag(expected[name])
+    review.accept()
+
+    assert (said(path), tags(path)) == (words, expected)
+    assert {call.id: call.checked for call in read_corpus(path) if call.checked} == {name: "sample"}
+    assert {call.id for call in read_corpus(path) for u in call.utterances if u.by_person} == {name}
+    assert start(path).accuracy().share == 0.5
+
+
+def test_a_spreadsheets_file_changes_only_in_the_cells_that_were_decided(tmp_path, start):
+    path = tmp_path / "saved.csv"
+    before = [
+        "\ufeffLabels, March",
+        "Notes;Session ID;Turn;Speaker;Text;Tag;Confidence;Labelled by",
+        ' ask again ;007;1;agent;"Which; ""suite""?\nTell me";I-HOTEL;0,41;machine',
+        "",
+        "=A1;007;0;customer;'-A room;B-HOTEL;93%;machine",
+        "Notes;Session ID;Turn;Speaker;Text;Tag;Confidence;Labelled by",
+        ";008;0;customer;A taxi;B-RIDE",
+    ]
+    path.write_bytes("\r\n".join(before).encode())
+    review = start(path)
+    assert [(turn.text[:7], turn.confidence) for turn in review.shown.turns] == [("-A room", 0.93), ("Which; ", 0.41)]
+    review.retag(["B-HOTEL", "B-RIDE"])
+    review.accept()
+    assert path.read_bytes().decode().split("\r\n") == [
+        before[0],
+        before[1] + ";checked;machine_tag",
+        ' ask again ;007;1;agent;"Which; ""suite""?\nTell me";"B-RIDE";0,41;"person";"sample";"I-HOTEL"',
+        "",
+        '=A1;007;0;customer;\'-A room;"B-HOTEL";93%;"person";"sample";"B-HOTEL"',
+        before[5] + ";checked;machine_tag",
+        before[6] + ";;;;",
+    ]
+
+
+def test_a_tsv_without_quoting_stays_one(tmp_path, start):
+    path = tmp_path / "plain.tsv"
+    path.write_text('session_id\tspeaker\ttext\ttag\tlabelled_by\na\tagent\t"Hi" there\tB-OPEN\tmachine\n')
+    start(path).accept()
+    assert path.read_text().splitlines()[1] == 'a\tagent\t"Hi" there\tB-OPEN\tperson\tsample\tB-OPEN'
+
+
+def test_other_keys_and_columns_keep_their_values(tmp_path, start):
+    record = '{"session_id":1,"speaker":"agent","text":"Hi","tag":"B-OPEN","labelled_by":"machine","own":[1.50,null]'
+    path = tmp_path / "own.jsonl"
+    path.write_text(record + "}\n")
+    start(path).accept()
+    assert '"own":[1.50,null]' in path.read_text()
+
+    path = tmp_path / "own.parquet"
+    columns = {"session_id": [1], "speaker": ["agent"], "text": ["Hi"], "tag": ["B-OPEN"], "labelled_by": ["machine"]}
+    table = pyarrow.table(columns | {"checked": [float("nan")], "own": pyarrow.array([1], "int8")})
+    pyarrow.parquet.write_table(table, path)
+    own = pyarrow.parquet.read_table(path)["own"]
+    start(path).accept()
+    saved = pyarrow.parquet.read_table(path)
+    assert (saved["own"], saved["checked"].to_pylist()) == (own, ["sample"])
+
+
+def test_plain_topics_in_a_column_of_another_name_become_bio(rows, tmp_path, start):
+    path = tmp_path / "plain.csv"
+    with path.open("w", newline="") as stream:
+        writer = csv.writer(stream)
+        writer.writerow(["session_id", "speaker", "text", "reason", "labelled_by"])
+        writer.writerows([r["session_id"], r["speaker"], r["text"], r["tag"][2:], "some-llm"] for r in rows)
+    start(path, fields={"tag": "reason"}).accept()
+    assert [row["reason"] for row in csv.DictReader(io.StringIO(path.read_text()))] == [row["tag"] for row in rows]
+
+
+def test_a_change_of_the_same_size_and_time_is_not_overwritten(rows, write, start):
+    path = write(rows)
+    review = start(path)
+    path.touch()
+    review.accept()  # touching alone changes nothing
+    theirs, before = path.read_bytes().replace(b"taxi", b"cabs"), path.stat()
+    path.write_bytes(theirs)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    for decide in (review.accept, review.undo):
+        with pytest.raises(ChangedMeanwhile):
+            decide()
+    assert (path.read_bytes(), len(review.checked)) == (theirs, 1)
+    path.unlink()
+    with pytest.raises(ChangedMeanwhile):
+        review.accept()
+    assert list(path.parent.iterdir()) == []
+
+
+def test_a_full_disk_loses_nothing_and_a_private_file_stays_private(rows, write, start, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = write(rows)
+    path.chmod(0o600)
+    review, before = start(path), path.read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(TurntrackError, match="No space left"):
+        patch.setattr(os, "fsync", full)
+        review.rename("HOTEL", "STAY")
+    assert path.read_bytes() == before
+    review.accept()
+    assert b"STAY" not in path.read_bytes()
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.xlsx", "", "save it as CSV"),
+        ("a.jsonl", "", "holds no utterances"),
+        ("a.csv", "session_id,speaker,text\na,agent,Hi\n", "turntrack discover"),
+        ("a.csv", "session_id,speaker,text,tag\na,agent,Hi,B-OPEN\n", "set `labelled_by`"),
+        ("a.json", '[{"session_id": "a", "speaker": "agent", "text": "Hi"}]', "one record on each line"),
+        ("a.jsonl", '{"session_id": "a", "speaker": "agent", "text": "Hi"}\n{"session_id": "a"', "line 2"),
+    ],
+)
+def test_what_cannot_be_reviewed_gets_a_reason(tmp_path, start, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(TurntrackError, match=message):
+        start(tmp_path / name)

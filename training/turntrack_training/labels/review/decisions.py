@@ -1,0 +1,165 @@
+"""A review in progress: the call that is shown, and what a person can decide about it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from turntrack.core.errors import TurntrackError
+from turntrack_training.corpus import DOUBT, PERSON, SAMPLE
+from turntrack_training.intervals import share_interval
+from turntrack_training.labels.review.calls import NO_TOPIC, Call, Turn, topic_of
+from turntrack_training.labels.review.choosing import SAMPLE_CALLS, draw_sample, most_instructive, shuffled
+from turntrack_training.labels.review.labelfile import Change, LabelFile
+from turntrack_training.labels.review.tags import checked_name, renamed, well_formed
+
+
+class Accuracy(NamedTuple):
+    """The share of the sample's turns to which the machine gave the right topic, with its 95% interval."""
+
+    share: float
+    low: float
+    high: float
+    calls: int
+    turns: int
+
+
+class _Undo(NamedTuple):
+    changes: list[Change]
+    shown: Call | None
+    topics: list[str]
+
+
+class Review:
+    """Each decision is in the file by the time that its method returns, and one that raises has changed nothing."""
+
+    def __init__(self, file: LabelFile, sample_size: int = SAMPLE_CALLS) -> None:
+        self.file = file
+        self.calls = shuffled(call for call in file.calls if not call.needs_no_review)
+        if not any(turn.tag for call in self.calls for turn in call.turns):
+            raise TurntrackError(
+                f"{file.path} has no machine's tags to check: make them with `turntrack discover`, "
+                "or set `labelled_by` to `machine` where a machine wrote the tags"
+            )
+        self.sample = draw_sample(self.calls, sample_size)
+        uses = Counter(topic for call in file.calls for topic in call.topics)
+        self.topics = sorted(uses, key=lambda topic: (-uses[topic], topic))
+        self._history: list[_Undo] = []
+        self._skipped: set[Call] = set()
+        self._accepted = [call for call in self.calls if call.checked]  # in order, as far as it is known
+        self.shown = self._next_call()
+
+    @property
+    def checked(self) -> list[Call]:
+        return [call for call in self.calls if call.checked]
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history)
+
+    def accuracy(self) -> Accuracy | None:
+        """From the sample alone: the other calls were chosen for being hard."""
+        scores = [call.score() for call in self.sample if call.checked == SAMPLE]
+        hits = [right for right, tagged in scores if tagged]
+        sizes = [tagged for _, tagged in scores if tagged]
+        if not sizes:
+            return None
+        low, high = share_interval(hits, sizes)
+        return Accuracy(sum(hits) / sum(sizes), low, high, len(sizes), sum(sizes))
+
+    def accept(self) -> None:
+        """The call is right as it is shown."""
+        call = self._require_call()
+        mark = SAMPLE if call in self.sample else DOUBT
+        changes = [Change(call, t, _taken_over(t, t.tag or NO_TOPIC) | {"checked": mark}) for t in call.turns]
+        self._decide(changes, self.topics)
+        if call not in self._accepted:
+            self._accepted.append(call)
+        self.shown = self._next_call()
+
+    def retag(self, tags: Sequence[str]) -> None:
+        """Correct the call, which is not checked until it is accepted. A topic that is not known yet is added."""
+        call = self._require_call()
+        if len(tags) != len(call.turns) or not well_formed(tags):
+            raise TurntrackError("the call needs one BIO tag for each turn")
+        topics = list(self.topics)
+        changes = []
+        for turn, given in zip(call.turns, tags, strict=True):
+            topic = checked_name(topic_of(given), topics)
+            if topic not in (NO_TOPIC, *topics):
+                topics.append(topic)
+            tag = NO_TOPIC if topic == NO_TOPIC else given[:2] + topic
+            if tag != (turn.tag or NO_TOPIC):
+                changes.append(Change(call, turn, _taken_over(turn, tag)))
+        self._decide(changes, topics)
+
+    def rename(self, old: str, new: str) -> None:
+        """Rename a topic in every call, or merge it into the topic that has that name.
+
+        The machine's tags follow, since a name is no mistake. Nobody has read the calls, so they stay the machine's.
+        """
+        if old not in self.topics:
+            raise TurntrackError("there is no topic of that name")
+        others = [topic for topic in self.topics if topic != old]
+        new = checked_name(new, others)
+        merges = new in others or new == NO_TOPIC
+        topics = others if merges else [new if topic == old else topic for topic in self.topics]
+        self._decide([change for call in self.file.calls for change in _renaming(call, old, new)], topics)
+
+    def undo(self) -> None:
+        if not self._history:
+            raise TurntrackError("there is nothing to undo")
+        self.file.save(self._history[-1].changes)
+        _, self.shown, self.topics = self._history.pop()
+
+    def skip(self) -> None:
+        """Go on without a decision."""
+        call = self._require_call()
+        if call in self.sample and call.checked != SAMPLE:
+            raise TurntrackError("a call of the sample cannot be skipped: the hard ones belong in the accuracy")
+        if not call.checked:
+            self._history.append(_Undo([], call, self.topics))
+            self._skipped.add(call)
+        self.shown = self._next_call()
+
+    def go_back(self) -> None:
+        """Show the call that was checked before this one."""
+        checked = [call for call in self._accepted if call.checked]
+        earlier = checked[: checked.index(self.shown)] if self.shown in checked else checked
+        if not earlier:
+            raise TurntrackError("no call was checked before this one")
+        self.shown = earlier[-1]
+
+    def _require_call(self) -> Call:
+        if self.shown is None:
+            raise TurntrackError("no call is left to check")
+        return self.shown
+
+    def _decide(self, changes: list[Change], topics: list[str]) -> None:
+        if changes or topics != self.topics:
+            self._history.append(_Undo(self.file.save(changes), self.shown, self.topics))
+            self.topics = topics
+
+    def _next_call(self) -> Call | None:
+        for call in self.sample:
+            if call.checked != SAMPLE:
+                return call
+        waiting = [call for call in self.calls if not call.checked and call not in self._skipped]
+        begun = [call for call in waiting if call.begun]
+        return begun[0] if begun else most_instructive(waiting, self.checked)
+
+
+def _taken_over(turn: Turn, tag: str) -> dict[str, str | None]:
+    return {"tag": tag, "labelled_by": PERSON, "machine_tag": turn.proposed}
+
+
+def _renaming(call: Call, old: str, new: str) -> Iterator[Change]:
+    if old not in call.topics and not (call.checked or call.begun):
+        return
+    tags = renamed([turn.tag for turn in call.turns], old, new)
+    proposals = renamed([turn.proposed for turn in call.turns], old, new)
+    for turn, tag, proposed in zip(call.turns, tags, proposals, strict=True):
+        cells = {"tag": tag} if tag != turn.tag else {}
+        if turn.by_person and proposed != turn.machine_tag:
+            cells["machine_tag"] = proposed
+        if cells:
+            yield Change(call, turn, cells)
