@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from turntrack.cli import analysis, data, labels, live, models, tracking
+from turntrack.cli import analysis, data, labels, live, models, review, tracking
 from turntrack.core.errors import TurntrackError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # a usage error stays one plain line
 )
 app.add_typer(models.train, name="train")
-for module in (live, tracking, labels, models, analysis, data):
+for module in (live, tracking, labels, review, models, analysis, data):
     for command in module.COMMANDS:
         app.command()(command)
 

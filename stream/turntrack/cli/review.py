@@ -1,0 +1,32 @@
+"""The command with which a person checks a machine's tags."""
+
+import asyncio
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from turntrack.cli.options import Reading, with_groups
+from turntrack.core.errors import require_extra
+
+log = logging.getLogger(__name__)
+
+
+@with_groups
+def review(
+    file: Annotated[Path, Argument(metavar="FILE", help="From `discover` or `propose`. Decisions are saved in it.")],
+    reading: Reading,
+    sample: Annotated[int, Option(min=1, help="How many calls to draw at random, to measure the machine by.")] = 30,
+    port: Annotated[int, Option(envvar="TURNTRACK_PORT", min=0, max=65535, help="0 takes a free one.")] = 8610,
+    browser: Annotated[bool, Option(help="Whether to open the page.")] = True,
+) -> None:
+    """Check proposed tags on a local page, call by call, and learn how accurate they are."""
+    require_extra("train", "scipy", "this command")
+    from turntrack_training.labels.review.web import Desk, run_review
+
+    log.info("reading %s", file)
+    asyncio.run(run_review(Desk(reading.source(file), sample), port, browser))
+
+
+COMMANDS = (review,)

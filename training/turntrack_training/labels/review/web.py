@@ -1,0 +1,119 @@
+"""Serves the review page, to this machine's own browser alone."""
+
+import secrets
+import threading
+import webbrowser
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from turntrack.charts.flowchart import THEME
+from turntrack.core.errors import TurntrackError
+from turntrack.files.source import Source
+from turntrack.runtime.origins import PAGE_HEADERS, names_loopback, refuse_other_origins
+from turntrack.runtime.serving import serve, stop_on_signals
+from turntrack_training.labels.review.decisions import Review
+from turntrack_training.labels.review.labelfile import ChangedMeanwhile, LabelFile
+from turntrack_training.labels.review.view import closing_words, describe
+
+STATIC = Path(__file__).with_name("static")
+
+
+class Decision(msgspec.Struct, forbid_unknown_fields=True):
+    action: Literal["accept", "retag", "rename", "undo", "skip", "back", "reload"]
+    version: str  # of the view on which it was made
+    tags: tuple[str, ...] = ()
+    old: str = ""
+    new: str = ""
+
+
+class Desk:
+    """One review behind HTTP. Its handlers never wait in the middle of a decision, so decisions come one at a time."""
+
+    def __init__(self, source: Source, sample_size: int) -> None:
+        self._source, self._sample_size = source, sample_size
+        self.review = Review(LabelFile(source), sample_size)
+        self._version = secrets.token_hex()
+
+    async def show(self, _: web.Request) -> web.Response:
+        return self._reply()
+
+    async def decide(self, request: web.Request) -> web.Response:
+        if request.content_type != "application/json":  # which another site's form cannot send
+            raise web.HTTPUnsupportedMediaType(text="Send the decision as application/json.")
+        try:
+            decision = msgspec.json.decode(await request.read(), type=Decision)
+        except (msgspec.DecodeError, UnicodeError) as error:
+            return self._reply(400, f"that is no decision: {error}")
+        # Or a second tab could accept a call that nobody has seen.
+        if decision.version != self._version:
+            return self._reply(409, "the review had moved on in another tab, or was restarted: here is where it stands")
+        try:
+            self._carry_out(decision)
+        except ChangedMeanwhile as error:
+            return self._reply(409, str(error), changed=True)
+        except TurntrackError as error:
+            return self._reply(400, str(error), changed=decision.action == "reload")
+        self._version = secrets.token_hex()
+        return self._reply()
+
+    def _carry_out(self, decision: Decision) -> None:
+        match decision.action:
+            case "accept":
+                self.review.accept()
+            case "retag":
+                self.review.retag(decision.tags)
+            case "rename":
+                self.review.rename(decision.old, decision.new)
+            case "undo":
+                self.review.undo()
+            case "skip":
+                self.review.skip()
+            case "back":
+                self.review.go_back()
+            case "reload":
+                self.review = Review(LabelFile(self._source), self._sample_size)
+
+    def _reply(self, status: int = 200, refusal: str | None = None, changed: bool = False) -> web.Response:
+        view = describe(self.review) | {"version": self._version, "refusal": refusal, "changed": changed}
+        return web.Response(status=status, body=msgspec.json.encode(view), content_type="application/json")
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    if not names_loopback(request):
+        raise web.HTTPForbidden(text="Use 127.0.0.1 or localhost.")
+    refuse_other_origins(request)
+    return await handler(request)
+
+
+def make_app(desk: Desk) -> web.Application:
+    async def page(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / "index.html")
+
+    async def theme(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(THEME)
+
+    async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
+        # In another site's frame, keys that were meant for that site would be decisions.
+        response.headers.update(PAGE_HEADERS | {"X-Frame-Options": "DENY"})
+
+    app = web.Application(middlewares=[_guard])
+    app.on_response_prepare.append(add_headers)
+    app.add_routes([web.get("/", page), web.get("/theme.css", theme), web.static("/static", STATIC)])
+    app.add_routes([web.get("/api/review", desk.show), web.post("/api/review", desk.decide)])
+    return app
+
+
+async def run_review(desk: Desk, port: int, browser: bool) -> None:
+    stop = stop_on_signals()
+    async with serve(make_app(desk), "127.0.0.1", port) as bound:
+        address = f"http://127.0.0.1:{bound}/"
+        print(f"Check the calls at {address} (each decision is saved at once; Ctrl-C ends the review)", flush=True)
+        if browser:  # a terminal's browser would block
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+        await stop.wait()
+    print(closing_words(desk.review))
