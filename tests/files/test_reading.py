@@ -6,6 +6,7 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from tests.files.support import saved
 from turntrack import TurntrackError
 from turntrack.files.source import Source, read_events
 from turntrack_training import read_corpus
@@ -19,11 +20,6 @@ def read(path, **options):
     events, problems = read_events(Source(path, **options))
     assert problems == []
     return [(event.session_id, event.speaker, event.text) for event in events]
-
-
-def saved(folder, name, content):
-    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return folder / name
 
 
 @pytest.mark.parametrize(

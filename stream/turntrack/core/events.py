@@ -94,6 +94,8 @@ def parse_object(raw: bytes | None) -> dict[str, Any]:
     except UnicodeError:
         raise NotUtf8("the event is not UTF-8") from None
     except msgspec.DecodeError as error:
+        if "UTF-8" in str(error):
+            raise NotUtf8("the event is not UTF-8") from None
         raise InvalidEvent(f"the event is not JSON: {str(error).removeprefix('JSON is malformed: ')}") from None
     if too_deep:
         raise InvalidEvent(f"the event is nested more than {MAX_NESTING} deep")

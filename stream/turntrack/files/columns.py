@@ -1,13 +1,24 @@
 """Which of a file's columns or keys hold which of our fields."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from functools import lru_cache
+from typing import Any
 
 from turntrack.core.errors import InvalidEvent
+from turntrack.intake.feeds import Fields, has_own_type, remap
+from turntrack.intake.markup import exported_text, without_terminal_codes
 
 LABEL_FIELDS = ("turn", "tag", "act", "labelled_by", "confidence", "checked")
 REQUIRED = ("session_id", "speaker", "text")
+_PROVENANCE = ("labelled_by", "confidence", "checked")  # of label files; vendors use these names for other things
+_is_our_labeller = re.compile(r"machine$|person$|model\b", re.IGNORECASE).match
 
+_TIMES_WITH_UNITS = " ".join(
+    name + unit
+    for name in ("start", "starttime", "begin", "beginoffset", "startoffset", "offset", "time", "timestamp")
+    for unit in ("ms", "msec", "millis", "milliseconds", "s", "sec", "secs", "seconds")
+)
 # For each field, groups of names from the surest to the vaguest. Two names of one group are ambiguous.
 _USUAL = {
     "session_id": (
@@ -17,7 +28,14 @@ _USUAL = {
     ),
     "speaker": ("speaker", "role speakerrole participantrole", "participant author sender party from who speakerid"),
     "text": ("text", "utterance message utterancetext messagetext", "transcript content body sentence"),
-    "timestamp": ("timestamp", "datetime createdat sentat starttime", "time", "start"),
+    "timestamp": (
+        "timestamp",
+        "datetime createdat sentat starttime",
+        "time",
+        "start",
+        "absolutetime",
+        _TIMES_WITH_UNITS,
+    ),
     "turn": ("turn", "turnnumber turnindex turnno", "turnid", "sequence seq sequencenumber"),
     "tag": ("tag", "bio biotag", "topic", "label"),
     "act": ("act", "dialogueact dialogact"),
@@ -30,28 +48,106 @@ _USUAL = {
     "final": ("final",),
     "meta": ("meta",),
 }
+# Where there is no speaker, these may hold a whole transcript. The surest comes first.
+_TRANSCRIPTS = (
+    "transcript calltranscript chattranscript fulltranscript transcripttext transcription messages conversations "
+    "turns text body content dialogue dialog conversation chat chatlog"
+)
+_ROW_IDS = "id ticketid caseid threadid"  # these name the call only where a record holds all of it
 
 
 def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold()) or name
 
 
-def match_columns(names: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]:
+def match_columns(
+    names: Iterable[str], chosen: Mapping[str, str], wanted: Container[str] | None = None
+) -> dict[str, str]:
     """The column for each field that has one. `chosen` holds the user's own choices."""
     names = list(names)
     columns = {}
-    for field, wanted in chosen.items():
-        if found := [name for name in names if name == wanted] or [n for n in names if plain(n) == plain(wanted)]:
+    for field, choice in chosen.items():
+        if found := [name for name in names if name == choice] or [n for n in names if plain(n) == plain(choice)]:
             columns[field] = found[0]
-    free = [name for name in names if name not in columns.values()]
+    free = [(name, plain(name)) for name in names if name not in columns.values()]
     for field, groups in _USUAL.items():
-        if field in chosen:
+        if field in chosen or (wanted is not None and field not in wanted):
             continue
-        for group in groups:
-            found = [name for name in free if plain(name) in group.split()]
-            if len(found) > 1 and found.count(field) != 1:
+        for group in map(str.split, groups):
+            found = [name for name, plain_name in free if plain_name in group]
+            if len(found) > 1 and found.count(field) != 1 and field not in (*_PROVENANCE, "type"):
                 raise InvalidEvent(f"{found[0]!r} and {found[1]!r} could both be the {field}: use --field {field}=NAME")
             if found:
                 columns[field] = field if field in found else found[0]
                 break
     return columns
+
+
+def required_among(names: Iterable[str], chosen: Mapping[str, str]) -> set[str]:
+    """The required fields for which there is at least one likely column."""
+    likely = {field: " ".join(_USUAL[field]).split() for field in REQUIRED}
+    likely |= {field: [plain(chosen[field])] for field in REQUIRED if field in chosen}
+    present = set(map(plain, names))
+    return {field for field in REQUIRED if not present.isdisjoint(likely[field])}
+
+
+def transcript_column(names: Iterable[str], chosen: Mapping[str, str]) -> str | None:
+    return _first_named(names, [plain(chosen["text"])] if "text" in chosen else _TRANSCRIPTS.split())
+
+
+def row_id_column(names: Iterable[str]) -> str | None:
+    return _first_named(names, _ROW_IDS.split())
+
+
+def _first_named(names: Iterable[str], usual: Iterable[str]) -> str | None:
+    present = {plain(name): name for name in names}
+    return next((present[name] for name in usual if name in present), None)
+
+
+def is_export(columns: Mapping[str, str]) -> bool:
+    """Whether a file is another tool's: ours give the required fields their own names."""
+    return any(columns.get(field, field) != field for field in REQUIRED)
+
+
+def tidy(fields: Fields, exported: bool) -> Fields:
+    """Drop what only shares a name with one of our fields, and the markup of an export's text."""
+    if isinstance(fields.get("type"), str):
+        fields["type"] = fields["type"].lower()
+    if has_own_type(fields):
+        del fields["type"]
+    for field in _PROVENANCE:
+        if isinstance(fields.get(field), dict | list):
+            del fields[field]
+    if exported:
+        if not _is_our_labeller(str(fields.get("labelled_by"))):
+            fields.pop("labelled_by", None)
+        if not isinstance(fields.get("meta"), dict):
+            fields.pop("meta", None)
+        if isinstance(fields.get("speaker"), str):
+            fields["speaker"] = without_terminal_codes(fields["speaker"])
+        if isinstance(fields.get("text"), str) and "speaker" in fields:
+            fields["text"] = exported_text(fields["text"])
+    return fields
+
+
+class Renamer:
+    """Gives the keys of JSON records the names of our fields."""
+
+    def __init__(self, chosen: Mapping[str, str]) -> None:
+        self._chosen = chosen
+        self.paths = lru_cache(256)(self._find_paths)
+
+    def _find_paths(self, keys: tuple[str, ...]) -> dict[str, str]:
+        """Where each field is that is not under its own name, or may be a vendor's."""
+        paths = {**self._chosen, **match_columns(keys, self._chosen)}
+        return {field: path for field, path in paths.items() if field != path or field in _PROVENANCE}
+
+    def __call__(self, record: dict[str, Any], exported: bool = False) -> Fields | None:
+        """None for a record of the exporter's own type that has no text, such as the news of a transfer."""
+        paths = self.paths(tuple(record))
+        if not paths and not exported:
+            return record
+        renamed = remap(record, paths)
+        was_typed = "type" in renamed
+        fields = tidy(renamed, exported or is_export(paths))
+        return None if was_typed and "type" not in fields and fields.get("text") is None else fields

@@ -1,45 +1,31 @@
 """A file, a folder or standard input, as blocks of JSON records."""
 
-import codecs
-import gzip
 import sys
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
-from io import BufferedIOBase, BytesIO
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import msgspec
+from typing import Any
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import MAX_EVENT_BYTES, Event, parse_object
-from turntrack.files import sheets
-from turntrack.files.columns import LABEL_FIELDS, match_columns
-from turntrack.files.scripts import read_script
-from turntrack.files.tables import Entry, in_order, read_entries
-from turntrack.files.toursg import read_log
-from turntrack.intake.feeds import Feed, check_fields, remap
+from turntrack.core.events import Event
+from turntrack.files import contents
+from turntrack.files.columns import LABEL_FIELDS, Renamer
+from turntrack.files.entries import PROBLEM, Context, Entry, TimeUnit, as_blocks
+from turntrack.files.entries import Block as Block
+from turntrack.files.records import READABLE, read_records
+from turntrack.files.tabular import cells, sheets
+from turntrack.files.tabular.tables import in_order
+from turntrack.files.transcripts import captions, scripts, toursg
+from turntrack.intake.feeds import Feed, check_fields
+from turntrack.intake.speakers import Roles
 
-_BLOCK_BYTES = 1 << 20
-_BLOCK_RECORDS = 4096
-_SHEETS = {
-    ".csv": sheets.read_delimited,
-    ".tsv": sheets.read_delimited,
-    ".xlsx": sheets.read_xlsx,
-    ".parquet": sheets.read_parquet,
-}
-_SUFFIXES = {*_SHEETS, ".jsonl", ".ndjson", ".json", ".txt"}
-
-
-class Block(NamedTuple):
-    file: str
-    lines: Sequence[int]
-    records: list[bytes]
-    native: bool  # already in our fields, so no feed or mapping applies
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_CAPTIONS = (".vtt", ".srt")
+_SUFFIXES = (".jsonl", ".ndjson", ".json", *_TABLES, *_CAPTIONS, ".txt")
+_LOGS = (".log", ".md")  # read when named, but not from a folder, where they are seldom dialogues
+_UNREADABLE = (".xls", ".ods", ".zip", ".doc", ".docx", ".pdf")
 
 
 @dataclass(frozen=True)
@@ -48,57 +34,104 @@ class Source:
     feed: str = "turntrack"
     fields: Mapping[str, str] = field(default_factory=dict)
     day_first: bool | None = None
+    encoding: str = contents.UTF_8
+    time_unit: TimeUnit | None = None
+    speakers: Mapping[str, str] = field(default_factory=dict)  # these names are surely speakers in a text log
 
     def blocks(self) -> Iterator[Block]:
-        """JSON Lines stream as they come. Tables are read whole, to be sorted."""
+        """JSON Lines stream as they come, and other files are read whole. Any guess is logged as a warning."""
+        contents.check_encoding(self.encoding)
+        context = Context(self.fields, self.day_first, self.time_unit, Roles(self.speakers))
         if str(self.path) == "-":
             # Not sys.stdin.buffer: Python aborts at exit if another thread is waiting on that.
             with open(sys.stdin.fileno(), "rb", closefd=False) as piped:
-                yield from _lines("standard input", piped)
-            return
-        for is_table, paths in groupby(self._files(), lambda path: _suffix(path) in _SHEETS):
-            if is_table:
-                yield from _as_blocks(in_order(entry for path in paths for entry in self._table(path)))
-                continue
-            for path in paths:
-                with _opened(path) as stream:
-                    if path.name == "log.json":
-                        text = sheets.decode(str(path), stream.read())
-                        yield from _as_blocks(read_log(str(path), path.resolve().parent.name, text))
-                    elif _suffix(path) == ".txt":
-                        text = sheets.decode(str(path), stream.read())
-                        yield from _as_blocks(read_script(str(path), self._call_name(path), text))
-                    elif _suffix(path) == ".json":
-                        yield from _json(str(path), stream.read())
-                    else:
-                        yield from _lines(str(path), stream)
+                lines = contents.read_lines("standard input", piped, self.encoding)
+                yield from read_records(lines, None, Feed(self.feed), context)
+        else:
+            names = self._call_names(self._files(context))
+            context.warn()
+            for is_table, paths in groupby(names, lambda path: _suffix(path) in _TABLES):
+                if is_table:
+                    yield from as_blocks(self._tables({path: names[path] for path in paths}, context))
+                    continue
+                for path in paths:
+                    yield from self._file(path, names[path], context)
+        context.warn()
 
-    def _files(self) -> list[Path]:
+    def _files(self, context: Context) -> list[Path]:
         if not self.path.exists():
             raise TurntrackError(f"{self.path} does not exist")
         if not self.path.is_dir():
-            if _suffix(self.path) in (".xls", ".ods", ".zip"):
-                raise TurntrackError(f"{self.path}: {_suffix(self.path)} files cannot be read: use xlsx or CSV")
+            if _suffix(self.path) in _UNREADABLE:
+                raise TurntrackError(f"{self.path}: {_suffix(self.path)} files cannot be read. {READABLE}")
             return [self.path]
-        files = [
+        visible = [
             path
             for path in sorted(self.path.rglob("*"))
-            if path.is_file()
-            and _suffix(path) in _SUFFIXES
-            and not any(part.startswith((".", "~$")) for part in path.relative_to(self.path).parts)
+            if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(self.path).parts)
         ]
+        logs = [path for path in visible if path.name == "log.json"]
+        if logs and _is_toursg(logs[0]):
+            files, reason = logs, "skipped, as the folder holds the TourSG corpus"
+            visible = [path for path in visible if path.name != "label.json"]  # it stands beside each log
+        else:
+            files = [path for path in visible if _suffix(path) in _SUFFIXES]
+            reason = f"skipped, as a folder's files must end in {', '.join(_SUFFIXES)}"
         if not files:
-            raise TurntrackError(f"{self.path} holds no file that ends in {', '.join(sorted(_SUFFIXES))}")
-        return [path for path in files if path.name == "log.json"] or files  # TourSG keeps label.json beside it
+            raise TurntrackError(f"{self.path} holds no file that ends in {', '.join(_SUFFIXES)}")
+        for path in sorted(set(visible) - set(files)):
+            context.note(str(path), reason)
+        return files
 
-    def _table(self, path: Path) -> list[Entry]:
-        with _opened(path) as stream:
-            found = _SHEETS[_suffix(path)](str(path), stream.read(), self.fields)
-        return [entry for sheet in found for entry in read_entries(sheet, self.day_first)]
+    def _call_names(self, files: list[Path]) -> dict[Path, str]:
+        """For a call without an id: its file's path in the folder, without the ending unless that tells two apart."""
+        whole = {path: path.relative_to(self.path).as_posix() if path != self.path else path.name for path in files}
+        short = {path: name[: name.lower().rindex(_suffix(path))] for path, name in whole.items()}
+        uses = Counter(short.values())
+        return {
+            path: name if uses[name] == 1 or _suffix(path) == ".txt" else whole[path] for path, name in short.items()
+        }
 
-    def _call_name(self, path: Path) -> str:
-        name = path.relative_to(self.path).as_posix() if self.path.is_dir() else path.name
-        return name[: name.lower().rindex(".txt")]
+    def _file(self, path: Path, name: str, context: Context) -> Iterator[Block]:
+        file, suffix = str(path), _suffix(path)
+        if _is_toursg(path):
+            yield from as_blocks(toursg.read_log(file, path.resolve().parent.name, self._text(path)))
+        elif suffix in (*_CAPTIONS, ".txt") or (suffix in _LOGS and not _starts_as_json(path)):
+            text = self._text(path)
+            is_captions = suffix in _CAPTIONS or captions.looks_like_captions(text)
+            read = captions.read_captions if is_captions else scripts.read_script
+            yield from as_blocks(read(file, context.new_call(name), text, context))
+        elif suffix == ".json":
+            records = contents.read_json(file, contents.read_whole(path), self.encoding)
+            yield from read_records(records, name, Feed(self.feed), context)
+        else:
+            with contents.opened(path) as stream:
+                records = contents.read_lines(file, stream, self.encoding)
+                yield from read_records(records, name if stream.seekable() else None, Feed(self.feed), context)
+
+    def _text(self, path: Path) -> str:
+        return contents.decode(str(path), contents.read_whole(path), self.encoding)
+
+    def _tables(self, names: Mapping[Path, str], context: Context) -> Iterator[Entry]:
+        """Rows of turns are sorted together, since a call may go on in the next table."""
+        rows: list[Entry] = []
+        for path, name in names.items():
+            for sheet in self._sheets(path):
+                if cells.holds_transcripts(sheet, context):
+                    yield from in_order(rows)
+                    rows = []
+                    yield from cells.read_transcripts(sheet, name, context)
+                else:
+                    rows += cells.read_rows(sheet, name, context)
+        yield from in_order(rows)
+
+    def _sheets(self, path: Path) -> list[sheets.Sheet]:
+        content = contents.read_whole(path)
+        if _suffix(path) == ".xlsx":
+            return sheets.read_xlsx(str(path), content, self.fields)
+        if _suffix(path) == ".parquet":
+            return sheets.read_parquet(str(path), content, self.fields)
+        return sheets.read_delimited(str(path), content, self.fields, self.encoding)
 
 
 class Reader:
@@ -106,77 +139,32 @@ class Reader:
 
     def __init__(self, source: Source) -> None:
         check_fields(source.fields, LABEL_FIELDS)
-        self._chosen = source.fields
         self._feed = Feed(source.feed, source.fields if source.feed != "turntrack" else None)
         self._ours = Feed()
-        self._paths = lru_cache(256)(self._find_paths)
-
-    def _find_paths(self, keys: tuple[str, ...]) -> dict[str, str]:
-        paths = {**self._chosen, **match_columns(keys, self._chosen)}
-        return {name: path for name, path in paths.items() if name != path}
+        self._rename = Renamer(source.fields)
 
     def read(self, raw: bytes, native: bool) -> tuple[dict[str, Any], list[Event]]:
         """The record's fields, with its labels if it has any, and its events."""
-        fields = parse_object(raw)
+        record = contents.parse_record(raw)
         if native:
-            return fields, self._ours.convert(fields)
-        if self._feed.shape == "turntrack" and (paths := self._paths(tuple(fields))):
-            fields = remap(fields, paths)
-        return fields, self._feed.convert(fields)
+            if PROBLEM in record:
+                raise InvalidEvent(record[PROBLEM])
+            return record, self._ours.convert(record)
+        fields = self._rename(record) if self._feed.shape == "turntrack" else record
+        return ({}, []) if fields is None else (fields, self._feed.convert(fields))
 
 
 def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[BufferedIOBase]:
-    try:
-        with gzip.GzipFile(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise TurntrackError(f"{path} is not a whole gzip file: {error}") from None
+def _is_toursg(path: Path) -> bool:
+    return path.name == "log.json" and b"segment_info" in path.read_bytes()
 
 
-def _lines(name: str, stream: BufferedIOBase) -> Iterator[Block]:
-    # A pipe gives what has come so far, so that live input is answered at once.
-    read = stream.read if stream.seekable() else stream.read1
-    first, rest, more = 1, b"", True
-    while more:
-        chunk = read(_BLOCK_BYTES if first > 1 else _BLOCK_BYTES // 16)  # so that the first updates come soon
-        if first == 1 and not rest and chunk.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise TurntrackError(f"{name}, line 1: the file is not UTF-8: save it again as UTF-8")
-        more = bool(chunk)
-        *lines, rest = (rest + (chunk or b"\n")).split(b"\n")
-        rest = rest[: MAX_EVENT_BYTES + 8]  # enough to be refused, so that an endless line takes no memory
-        kept = {
-            number: record
-            for number, line in enumerate(lines, first)
-            if (record := line.removeprefix(codecs.BOM_UTF8)) and not record.isspace()
-        }
-        first += len(lines)
-        if kept:
-            yield Block(name, list(kept), list(kept.values()), native=False)
-
-
-def _json(name: str, content: bytes) -> Iterator[Block]:
-    """A .json file may hold one array of records, whose places then stand in for line numbers."""
-    try:
-        records = list(map(bytes, msgspec.json.decode(content.removeprefix(codecs.BOM_UTF8), type=list[msgspec.Raw])))
-    except (msgspec.DecodeError, RecursionError):
-        yield from _lines(name, BytesIO(content))
-        return
-    for start in range(0, len(records), _BLOCK_RECORDS):
-        part = records[start : start + _BLOCK_RECORDS]
-        yield Block(name, range(start + 1, start + 1 + len(part)), part, native=False)
-
-
-def _as_blocks(entries: list[Entry]) -> Iterator[Block]:
-    for file, group in groupby(entries, lambda entry: entry.file):
-        rows = list(group)
-        for start in range(0, len(rows), _BLOCK_RECORDS):
-            part = rows[start : start + _BLOCK_RECORDS]
-            yield Block(file, [row.line for row in part], [msgspec.json.encode(row.fields) for row in part], True)
+def _starts_as_json(path: Path) -> bool:
+    with contents.opened(path) as stream:
+        return b'{"' in stream.read(8).replace(b" ", b"")
 
 
 def read_events(source: Source) -> tuple[list[Event], list[str]]:

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from turntrack.kafka.connection import Connection
     from turntrack_training.corpus import Corpus
 
-File = Annotated[Path, Argument(metavar="FILE", help="JSON Lines, CSV, TSV, xlsx, Parquet, a folder, or - for stdin.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="JSON, a table, captions, a text log, a folder of them, or - for stdin.")
+]
 Model = Annotated[
     Path | None, Option(envvar="TURNTRACK_MODEL", metavar="DIR", help="A bundle. [default: the shipped one]")
 ]
@@ -33,7 +35,7 @@ class Corpora(Preparing, Reading):
         require_extra("train", "sklearn", "this command")
         from turntrack_training.corpus import read_corpus
 
-        return read_corpus(self.source(path), self.preparer())
+        return read_corpus(self.source(path, self.speakers), self.preparer())
 
 
 @dataclass

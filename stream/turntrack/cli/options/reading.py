@@ -1,12 +1,15 @@
 """The options that say how input is read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from turntrack.cli.options.groups import listed, pairs, repeated
+from turntrack.files.contents import UTF_8
+from turntrack.files.entries import TimeUnit
 from turntrack.files.source import Source
 from turntrack.intake.feeds import SHAPES, Feed
 
@@ -26,9 +29,11 @@ class Shape:
 
 @dataclass
 class Reading(Shape):
-    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How a table's 01/02/2024 reads.")] = (
-        None
-    )
+    day_first: Annotated[bool | None, Option("--day-first/--month-first", help="How 01/02/2024 reads.")] = None
+    # By keyword, so that the fields of the groups built on this one keep their places.
+    _: KW_ONLY
+    encoding: Annotated[str, Option(metavar="NAME", help="Of text files, such as cp1252 or utf-16.")] = UTF_8
+    time_unit: Annotated[TimeUnit | None, Option(help="Of times that count from the start of the call.")] = None
 
-    def source(self, path: Path) -> Source:
-        return Source(path, self.feed, self.paths, self.day_first)
+    def source(self, path: Path, speakers: Mapping[str, str] | None = None) -> Source:
+        return Source(path, self.feed, self.paths, self.day_first, self.encoding, self.time_unit, speakers or {})

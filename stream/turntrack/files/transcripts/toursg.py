@@ -3,7 +3,7 @@
 import json
 
 from turntrack.core.errors import TurntrackError
-from turntrack.files.tables import Entry
+from turntrack.files.entries import Entry
 
 # Kim et al. name seven topics and "other", which makes 7 x {B, I} + O = 15 classes. ITINERARY is the one of the
 # corpus's eight topics that they do not name, so it is their "other".

@@ -13,9 +13,13 @@ import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError, require_extra
 from turntrack.core.events import MAX_EVENT_BYTES
-from turntrack.files.columns import REQUIRED, match_columns, plain
+from turntrack.files.columns import REQUIRED, match_columns, plain, required_among, row_id_column, transcript_column
+from turntrack.files.contents import UTF_8, text_lines
+from turntrack.files.contents import decode as decode
 
 HEADER_WITHIN = 50
+_COLUMNS_SHOWN = 12
+_could_name_column = re.compile(r"\D{0,30}").fullmatch
 Row = tuple[int, list[str]]  # line number, cells
 
 
@@ -24,23 +28,17 @@ class Sheet(NamedTuple):
     header: list[str]
     columns: dict[str, str]
     rows: list[Row]
+    header_line: int = 1
+    has_guards: bool = True  # apostrophes against formulas, which Parquet does not need
 
 
-def decode(name: str, content: bytes) -> str:
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise TurntrackError(f"{name}, line {line}: the file is not UTF-8: save it again as UTF-8") from None
-
-
-def read_delimited(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Sheet]:
-    text = decode(name, content)
+def read_delimited(name: str, content: bytes, chosen: Mapping[str, str], encoding: str = UTF_8) -> list[Sheet]:
+    text = decode(name, content, encoding)
     csv.field_size_limit(MAX_EVENT_BYTES)
+    first_lines = list(islice(filter(str.strip, text_lines(text)), HEADER_WITHIN))
 
     def known_columns(delimiter: str) -> int:
-        lines = islice(io.StringIO(text, newline=None), HEADER_WITHIN)
-        return _best_header(name, list(enumerate(([*line.split(delimiter)] for line in lines), 1)), chosen)[0]
+        return _best_header([(0, line.split(delimiter)) for line in first_lines], chosen)[0]
 
     delimiter = max(",;\t|", key=known_columns)
     try:
@@ -53,13 +51,12 @@ def read_delimited(name: str, content: bytes, chosen: Mapping[str, str]) -> list
 
 
 def _split(name: str, text: str, delimiter: str, quoting: Any) -> list[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=None), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True
-    )
+    reader = csv.reader(text_lines(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True, strict=True)
     rows, line = [], 1
     try:
         for cells in reader:
-            rows.append((line, cells))
+            if any(cells) and not "".join(cells).isspace():
+                rows.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise TurntrackError(f"{name}, line {line}: a cell's quotation marks do not pair up ({error})") from None
@@ -76,11 +73,11 @@ def read_xlsx(name: str, content: bytes, chosen: Mapping[str, str]) -> list[Shee
             page.reset_dimensions()  # exporters often state them wrongly
             if page.sheet_state == "visible":
                 rows = ([_shown(cell.value, cell.number_format) for cell in row] for row in page.iter_rows())
-                pages[f"{name}, sheet {page.title!r}"] = list(enumerate(rows, 1))
+                pages[f"{name}, sheet {page.title!r}"] = [(line, row) for line, row in enumerate(rows, 1) if any(row)]
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise TurntrackError(f"{name} is not an xlsx workbook: {error}") from None
     # A sheet of notes is passed over. One that lacks a single column is a mistake, and gets its message.
-    wanted = [page for page, rows in pages.items() if _best_header(page, rows, chosen)[0] >= len(REQUIRED) - 1]
+    wanted = [page for page, rows in pages.items() if _best_header(rows, chosen)[0] >= len(REQUIRED) - 1]
     return [_with_header(page, pages[page], chosen) for page in wanted or list(pages)[:1]]
 
 
@@ -101,7 +98,7 @@ def read_parquet(name: str, content: bytes, chosen: Mapping[str, str]) -> list[S
         rows = [(line, [_shown(value) for value in row]) for line, row in enumerate(zip(*columns, strict=True), 1)]
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise TurntrackError(f"{name} is not a Parquet file: {error}") from None
-    return [_with_header(name, [(0, table.column_names), *rows], chosen)]
+    return [_with_header(name, [(0, table.column_names), *rows], chosen)._replace(has_guards=False)]
 
 
 def _shown(value: object, number_format: str | None = None) -> str:
@@ -119,35 +116,53 @@ def _shown(value: object, number_format: str | None = None) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _best_header(name: str, rows: Sequence[Row], chosen: Mapping[str, str]) -> tuple[int, int]:
+def _best_header(rows: Sequence[Row], chosen: Mapping[str, str]) -> tuple[int, int]:
     """How many of the required columns the likeliest header has, and its place among the rows."""
-    best = 0, 0
-    for place, (line, cells) in enumerate(rows[:HEADER_WITHIN]):
-        try:
-            found = len(match_columns(cells, chosen).keys() & REQUIRED)
-        except InvalidEvent as error:
-            raise TurntrackError(f"{name}, line {line}: {error}") from None
-        best = max(best, (found, -place))
-        if found == len(REQUIRED):
+    best = 0, 0, 0
+    for place, (_, cells) in enumerate(rows[:HEADER_WITHIN]):
+        found = required_among(cells, chosen)
+        if transcript_column(cells, chosen):
+            found.add("text")
+        width = sum(map(bool, cells)) if found else 0  # a title such as "Transcript" is narrower than the header
+        best = max(best, (len(found), width, -place))
+        if len(found) == len(REQUIRED):
             break
-    return best[0], -best[1]
+    return best[0], -best[2]
+
+
+def _find_columns(header: list[str], chosen: Mapping[str, str]) -> dict[str, str]:
+    """A table may lack the session id, as one call does, or the speaker, as whole transcripts do."""
+    whole = None if "speaker" in required_among(header, chosen) else transcript_column(header, chosen)
+    columns = match_columns(header, {**chosen, "text": whole} if whole else chosen)
+    if whole and "session_id" not in (*columns, *chosen) and (row_id := row_id_column(header)):
+        columns["session_id"] = row_id
+    for field in (*chosen, "text", *(() if whole else ("speaker",))):
+        if field not in columns:
+            raise InvalidEvent(no_column(field, header, chosen))
+    return columns
+
+
+def no_column(field: str, header: list[str], chosen: Mapping[str, str]) -> str:
+    cause = f"no column is named {chosen[field]!r}" if field in chosen else f"no column holds the {field}"
+    advice = f"{cause}: name it with --field {field}=COLUMN. A table needs a speaker and a text, or whole transcripts"
+    is_header = all(_could_name_column(cell) for cell in header)  # and not a row of what somebody said
+    return f"{advice}. Its columns are {', '.join(header[:_COLUMNS_SHOWN])}" if is_header else advice
 
 
 def _with_header(name: str, rows: Iterable[Row], chosen: Mapping[str, str]) -> Sheet:
     rows = [(line, stripped) for line, cells in rows if any(stripped := [cell.strip() for cell in cells])]
     if not rows:
         raise TurntrackError(f"{name} is empty")
-    place = _best_header(name, rows, chosen)[1]
-    line, header = rows[place]
-    columns = match_columns(header, chosen)
-    for field in (*chosen, *REQUIRED):
-        if field not in columns:
-            cause = f"no column is named {chosen[field]!r}" if field in chosen else f"no column holds the {field}"
-            raise TurntrackError(f"{name}, line {line}: {cause}: name it with --field {field}=COLUMN")
+    place = _best_header(rows, chosen)[1]
+    header_line, header = rows[place]
+    try:
+        columns = _find_columns(header, chosen)
+    except InvalidEvent as error:
+        raise TurntrackError(f"{name}, line {header_line}: {error}") from None
     body = []
     for line, cells in rows[place + 1 :]:
         if any(cells[len(header) :]):
             raise TurntrackError(f"{name}, line {line}: the row has more cells than the header: quote its text")
         if plain(cells[0]) != plain(header[0]) or list(map(plain, cells)) != list(map(plain, header)):
             body.append((line, cells))  # joined exports repeat their header
-    return Sheet(name, header, columns, body)
+    return Sheet(name, header, columns, body, header_line)

@@ -1,0 +1,153 @@
+"""What a file's JSON records are: events, whole calls, the turns of one call, or none of these."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+import msgspec
+
+from turntrack.core.errors import InvalidEvent
+from turntrack.files.columns import Renamer, is_export, match_columns, required_among
+from turntrack.files.contents import parse_record
+from turntrack.files.entries import Block, Context, Entry, TimeUnit, as_blocks, problem
+from turntrack.files.tabular.tables import check_one_call
+from turntrack.files.times import find_unit, offset_of, set_seconds
+from turntrack.files.transcripts import dialogues
+from turntrack.intake.feeds import SHAPES, Feed, Fields, has_own_type
+
+READABLE = (
+    "turntrack reads turns with a session_id, a speaker and a text (--field names other keys), as JSON Lines, CSV, "
+    "TSV, xlsx or Parquet; chat `messages` and ShareGPT `conversations`; the results of Transcribe Call Analytics, "
+    "Contact Lens, Deepgram, AssemblyAI and WhisperX; WebVTT and SRT; and text logs in .txt files"
+)
+_KEYS_SHOWN = 8
+_BLOCKS_TO_JUDGE = 2
+_FEWEST_TO_JUDGE_A_PIPE = 5  # one bad line must not end live input
+
+
+def read_records(blocks: Iterator[Block], name: str | None, feed: Feed, context: Context) -> Iterator[Block]:
+    """The blocks of one file, judged by its first records. `name` is for calls without an id, and None for a pipe."""
+    head = list(islice(blocks, 1 if name is None else _BLOCKS_TO_JUDGE))
+    if not head:
+        return
+    file, raws = head[0].file, [raw for block in head for raw in block.records]
+    blocks = chain(head, blocks)
+    rename = Renamer(context.fields)
+    if any(_is_event(record, feed, rename) for record in _parsed(raws)):
+        sample = _parsed(head[0].records)
+        yield from _events(file, blocks, sample, rename, context) if feed.shape == "turntrack" else blocks
+    elif any(dialogues.holds_dialogue(record, context) for record in _parsed(raws)):
+        for block in blocks:
+            yield from as_blocks(_dialogues(block, name or "call", name is not None and len(raws) == 1, context))
+    elif name and "session_id" not in context.fields and _is_turn(next(_parsed(raws), {}), context):
+        yield from as_blocks(_one_call(file, blocks, name, context))
+    elif name is None and len(raws) < _FEWEST_TO_JUDGE_A_PIPE:
+        yield from blocks
+    else:
+        yield from as_blocks([problem(file, head[0].lines[0], _describe(raws[0], feed, rename))])
+
+
+def _parsed(raws: Iterable[bytes]) -> Iterator[Fields]:
+    return filter(None, map(_parse, raws))
+
+
+def _parse(raw: bytes) -> Fields | None:
+    """A record without the limits of an event, since a whole call is larger."""
+    for decode in (msgspec.json.decode, json.loads):  # only the slower takes the NaN of WhisperX
+        with suppress(ValueError, msgspec.DecodeError, RecursionError):
+            record = decode(raw)
+            return record if isinstance(record, dict) else None
+    return None
+
+
+def _is_event(record: Fields, feed: Feed, rename: Renamer) -> bool:
+    """Whether the record is meant as an event. Its values may still be wrong."""
+    try:
+        if feed.shape != "turntrack":
+            return feed.convert(record) is not None
+        fields = rename(record) or {}
+    except InvalidEvent:
+        return False
+    is_spoken = "speaker" in fields and "text" in fields
+    return "session_id" in fields and (is_spoken or fields.get("type") in ("start", "end"))
+
+
+def _is_turn(record: Fields, context: Context) -> bool:
+    return required_among([*record, "text" if "value" in record else ""], context.fields) == {"speaker", "text"}
+
+
+def _events(
+    file: str, blocks: Iterator[Block], sample: Iterable[Fields], rename: Renamer, context: Context
+) -> Iterator[Block]:
+    """Events go on as they are, unless the file as a whole has types of its own, or offsets for times."""
+    turns, column, is_ours = [], "timestamp", True
+    for record in sample:
+        with suppress(InvalidEvent):
+            paths = rename.paths(tuple(record))
+            column, is_ours = paths.get("timestamp", column), is_ours and not is_export(paths)
+            turns += [fields] if (fields := rename(record)) and "text" in fields else []
+    has_types = 2 * sum(map(has_own_type, turns)) > len(turns)
+    is_in_seconds = is_ours and column == "timestamp" and not context.time_unit
+    has_offsets = not is_in_seconds and any(offset_of(turn) is not None for turn in turns)
+    if not has_types and not has_offsets:
+        yield from blocks
+        return
+    unit = find_unit(file, turns, column, context) if has_offsets else TimeUnit.s
+    for block in blocks:
+        yield from as_blocks(_rewritten(block, rename, has_types, unit, column))
+
+
+def _rewritten(block: Block, rename: Renamer, exported: bool, unit: TimeUnit, column: str) -> Iterator[Entry]:
+    for line, raw in zip(block.lines, block.records, strict=True):
+        try:
+            fields = rename(parse_record(raw), exported)
+        except InvalidEvent as error:
+            yield problem(block.file, line, error)
+            continue
+        if fields is not None:
+            set_seconds(fields, unit, column)
+            yield Entry(block.file, line, fields)
+
+
+def _dialogues(block: Block, name: str, is_alone: bool, context: Context) -> Iterator[Entry]:
+    for line, raw in zip(block.lines, block.records, strict=True):
+        try:
+            record = _parse(raw) or parse_record(raw)  # the latter says what is wrong
+            yield from dialogues.read_record(block.file, line, record, name if is_alone else f"{name}#{line}", context)
+        except InvalidEvent as error:
+            yield problem(block.file, line, error)
+
+
+def _one_call(file: str, blocks: Iterable[Block], name: str, context: Context) -> Iterator[Entry]:
+    turns = []
+    for block in blocks:
+        for line, raw in zip(block.lines, block.records, strict=True):
+            try:
+                turns.append(parse_record(raw))
+            except InvalidEvent as error:
+                yield problem(file, line, error)
+    try:
+        columns = match_columns(turns[0] if turns else (), context.fields)
+        check_one_call(file, turns, columns, context)
+        yield from dialogues.read_list(Entry(file, 1, {"session_id": context.new_call(name)}), turns, context)
+    except InvalidEvent as error:
+        yield problem(file, 1, error)
+
+
+def _describe(raw: bytes, feed: Feed, rename: Renamer) -> str:
+    """One message for a file of which no record can be read: what its first record is, and what would do."""
+    try:
+        record = _parse(raw) or parse_record(raw)
+    except InvalidEvent as error:
+        return f"{error}, and no other line can be read either. {READABLE}"
+    for shape in SHAPES:
+        if shape not in ("turntrack", feed.shape) and _is_event(record, Feed(shape), rename):
+            return f"the records are those of a live feed: use --feed {shape}"
+    reason = "no record holds a turn"
+    try:
+        feed.convert((rename(record) or {}) if feed.shape == "turntrack" else record)
+    except InvalidEvent as error:
+        reason = str(error)
+    keys = ", ".join(f"`{key[:40]}`" for key in islice(record, _KEYS_SHOWN)) + ", ..." * (len(record) > _KEYS_SHOWN)
+    return f"{reason}. The file's shape is unknown: its first record has the keys {keys or '(none)'}. {READABLE}"

@@ -1,0 +1,52 @@
+"""Tables that are not a row for each turn with its call's id: a transcript in each cell, or one call and no id."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.files.entries import Context, Entry, problem
+from turntrack.files.tabular.sheets import Sheet, no_column
+from turntrack.files.tabular.tables import check_one_call, read_entries
+from turntrack.files.transcripts.dialogues import is_transcript, read_cell, roles_in
+
+_CELLS_TRIED = 20
+
+
+def holds_transcripts(sheet: Sheet, context: Context) -> bool:
+    """Whether a table has a call in each row. It must, if it has no column for the speaker."""
+    place = sheet.header.index(sheet.columns["text"])
+    cells = list(islice((row[place] for _, row in sheet.rows if place < len(row) and row[place]), _CELLS_TRIED))
+    if "speaker" in sheet.columns:  # which may only say who took the call
+        both_sides = ["\n" in cell and len(roles_in(cell, context)) > 1 for cell in cells]
+        return 2 * sum(both_sides) > len(cells)
+    if 2 * sum(is_transcript(cell, context) for cell in cells) < max(1, len(cells)):
+        reason = no_column("speaker", sheet.header, context.fields)
+        raise TurntrackError(f"{sheet.name}, line {sheet.header_line}: {reason}")
+    return True
+
+
+def read_transcripts(sheet: Sheet, name: str, context: Context) -> Iterator[Entry]:
+    """A row without an id is named after its file and its line."""
+    columns = {field: column for field, column in sheet.columns.items() if field != "speaker"}
+    for row in read_entries(sheet._replace(columns=columns), context.day_first, context):
+        unnamed = name if len(sheet.rows) == 1 else f"{name}#{row.line}"
+        row.fields["session_id"] = context.new_call(row.fields.get("session_id", unnamed))
+        try:
+            yield from read_cell(row, context)
+        except InvalidEvent as error:
+            yield problem(row.file, row.line, error)
+
+
+def read_rows(sheet: Sheet, name: str, context: Context) -> list[Entry]:
+    """A row for each turn. A table without ids is one call, of the given name."""
+    entries = read_entries(sheet, context.day_first, context)
+    if "session_id" not in sheet.columns:
+        rows = [dict(zip(sheet.header, cells, strict=False)) for _, cells in sheet.rows]
+        try:
+            check_one_call(sheet.name, rows, sheet.columns, context)
+        except InvalidEvent as error:
+            raise TurntrackError(f"{sheet.name}, line {sheet.header_line}: {error}") from None
+        session_id = context.new_call(name)
+        for entry in entries:
+            entry.fields["session_id"] = session_id
+    return entries

@@ -1,0 +1,67 @@
+"""Which of a log's labels are speakers. `Problem: card lost` and `Kim: hello` have the same form."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from turntrack.files.transcripts.openings import Opening, is_capitalised
+
+# The last words of what headers and forms put before a colon.
+_FIELDS = """account address amount attachment attendees balance browser call category cc channel chat city code
+comment comments company contact conversation cost country created date department description details device direction
+disposition dob duration e-mail email end ended error eta example from fyi group id important info information ip issue
+item items language length link location meeting message method mobile name nb no note notes number option order
+participants password phone pin platform postcode price priority problem product ps quantity queue rating re reason ref
+reference reminder request resolution result sent session skill solution source start started status step subject
+summary tags team tel ticket time timezone tip title to topic total transcript type update url username version warning
+website zip""".split()  # noqa: SIM905
+_FIELD = re.compile(rf"\b(?:{'|'.join(_FIELDS)})(?: at| on| by)?[\W\d]*$", re.IGNORECASE)
+_SENTENCE_ENDS = tuple(".?!…")
+_SIDES = 2
+
+
+def is_field(label: str) -> bool:
+    return bool(_FIELD.search(label))
+
+
+def is_timed(openings: Sequence[Opening]) -> bool:
+    """Whether the log gives its turns times, so that a label without one is unlikely to open a turn."""
+    counts = Counter(opening.speaker for opening in openings)
+    timed = sum(opening.time is not None for opening in openings)
+    untimed = sum(not opening.time and (opening.is_role or counts[opening.speaker] > 1) for opening in openings)
+    return timed >= max(_SIDES, untimed)
+
+
+def find_speakers(openings: Sequence[Opening]) -> set[str]:
+    """Roles are speakers. So are the labels that have a time, or else those that recur or say a whole sentence."""
+    counts = Counter(opening.speaker for opening in openings)
+    names = {label for label in counts if not is_field(label)}
+    speakers = {opening.speaker for opening in openings if opening.is_role}
+    if is_timed(openings):
+        return speakers | {opening.speaker for opening in openings if opening.time}
+    speakers |= {name for name in names if counts[name] > 1}
+    speakers |= {opening.speaker for opening in openings if opening.speaker in names and _is_remark(opening)}
+
+    # A dialogue has two sides, so the likeliest of the other labels make up the number.
+    others = [
+        opening.speaker
+        for opening in _likeliest_first(openings, speakers)
+        if opening.speaker not in speakers
+        and (counts[opening.speaker] > 1 or (opening.speaker in names and _could_be_said(opening)))
+    ]
+    wanted = max(0, _SIDES - len(speakers)) if speakers else None
+    return speakers | set(list(dict.fromkeys(others))[:wanted])
+
+
+def _is_remark(opening: Opening) -> bool:
+    return opening.speaker.istitle() and opening.text[:1].isupper() and opening.text.endswith(_SENTENCE_ENDS)
+
+
+def _could_be_said(opening: Opening) -> bool:
+    return is_capitalised(opening.speaker) and (not opening.text or any(map(str.isalpha, opening.text)))
+
+
+def _likeliest_first(openings: Sequence[Opening], speakers: set[str]) -> list[Opening]:
+    """What stands above the first sure turn may be a header, and the more so the higher it stands."""
+    first = next((place for place, opening in enumerate(openings) if opening.speaker in speakers), 0)
+    return [*openings[first:], *reversed(openings[:first])]

@@ -1,0 +1,73 @@
+import pytest
+
+from tests.files.support import BLOCK, CALL, HELLO, LOST, STARTS, events_of, said, saved
+from turntrack import TurntrackError
+
+NAMES = {"Lee, Kim": "agent", "Kim Lee": "agent", "Sam": "customer", "SPEAKER_00": "agent", "SPEAKER_01": "customer"}
+
+
+def vtt(*cues, timing="00:00:0{0}.500 --> 00:00:0{0}.900"):
+    blocks = (f"4f2a/{turn}-0\n{timing.format(4 * turn)}\n{cue}\n" for turn, cue in enumerate(cues))
+    return "\n".join(["WEBVTT\n", "NOTE recorded at 10:30\n", *blocks])
+
+
+def srt(*cues):
+    blocks = (f"{turn + 1}\n00:00:0{4 * turn},500 --> 00:00:0{4 * turn},900\n{cue}\n" for turn, cue in enumerate(cues))
+    return "\n".join(blocks)
+
+
+TEAMS = (f"<v Lee, Kim>{HELLO}</v>", "<v Sam>I lost\nmy <i>card</i>&#46;</v>", f"<v.loud Kim (Agent)>{BLOCK}")
+ZOOM = (f"Kim Lee (she/her): {HELLO}", "Sam: I lost\nmy card.", f"Kim Lee (she/her): {BLOCK}")
+WHISPERX = (f"[SPEAKER_00]: {HELLO}", f"[SPEAKER_01]: {LOST}", f"[SPEAKER_00]: {BLOCK}")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("call.vtt", vtt(*TEAMS)),
+        ("call.vtt", vtt(*TEAMS, timing="0:0:{0}.500 --> 0:0:{0}.900")),
+        ("call.VTT", "\ufeff\n" + vtt(*ZOOM).replace("\n", "\r\n")),
+        ("call.vtt", vtt(*WHISPERX, timing="00:0{0}.500 --> 00:0{0}.900 align:start")),
+        ("call.srt", srt(*WHISPERX)),
+        ("call.srt", srt(f"[Agent] {HELLO}", f"{{\\an8}}- Customer: {LOST}", f"<b>Agent:</b> {BLOCK}")),
+        ("call.txt", srt(*ZOOM)),
+    ],
+)
+def test_captions_keep_their_speakers_and_times(tmp_path, name, content):
+    events = events_of(saved(tmp_path, name, content))
+    assert said(events, **NAMES) == CALL
+    assert [(event.session_id, event.audio_time) for event in events] == [("call", start) for start in STARTS]
+
+
+@pytest.mark.parametrize(
+    ("cues", "turns"),
+    [
+        ((f"<v Agent>{HELLO}</v>\n<v Customer>{LOST}</v>", ""), CALL[:2]),
+        ((f"Agent: {HELLO}\nCustomer: {LOST}",), CALL[:2]),
+        (
+            (f"Customer: {LOST}", "Problem: 1 < 2", f"Agent: {BLOCK}"),
+            [CALL[1], ("customer", "Problem: 1 < 2"), CALL[2]],
+        ),
+        (("Agent: <u>Good</u> day", "Agent: Good <u>day</u>"), [("agent", "Good day")]),
+        (("Agent: no", "Agent: no"), [("agent", "no")] * 2),
+        (("[music]", HELLO), [("unknown", "[music]"), ("unknown", HELLO)]),
+    ],
+)
+@pytest.mark.parametrize("form", [vtt, srt])
+def test_who_speaks_in_a_cue(tmp_path, form, cues, turns):
+    assert said(events_of(saved(tmp_path, f"call.{form.__name__}", form(*cues)))) == turns
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (srt(*ZOOM).replace("04,500 -->", "04,500 ->"), "line 6: the cue's times"),
+        (srt(*ZOOM).replace("00:00:04,500", "00:00:64,500"), "line 6: the cue's times"),
+        (srt(*ZOOM).replace("\n2\n", "\ntwo\n"), "a cue is broken"),
+        ("Agent: hello", "line 1: captions start with"),
+        ("", "line 1: captions start with"),
+    ],
+)
+def test_a_broken_cue_is_not_passed_over(tmp_path, content, message):
+    with pytest.raises(TurntrackError, match=message):
+        events_of(saved(tmp_path, "call.srt", content))
