@@ -3,9 +3,13 @@ import json
 import subprocess
 
 import pyarrow.parquet
+import pytest
 
 from tests.support import COMMAND, end, plain, read_lines, run, say, traffic, values, write_lines
 from turntrack import Tracker, tracker
+from turntrack.files.job import track_source
+from turntrack.files.source import Source
+from turntrack.step import Settings
 
 
 def test_any_number_of_processes_gives_the_api_s_updates_in_one_order(tmp_path):
@@ -72,3 +76,20 @@ def test_ended_calls_leave_memory(monkeypatch):
     for call in range(100):
         api.track([say(call, "hi"), end(call)])
     assert len(api._calls.sessions) < 10
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_split_calls_and_unheard_speakers_are_told_once(tmp_path, caplog, processes):
+    slow = [say(call, "hi", speaker, timestamp=7200 * n) for call, speaker in ("ax", "dy") for n in range(3)]
+    source = Source(write_lines(tmp_path / "a.jsonl", slow))
+    rules = tmp_path / "rules.toml"
+    rules.write_text(
+        "".join(f'[[rule]]\nname = "{who}"\nwhen = "said"\nphrases = ["a"]\nspeaker = "{who}"\n' for who in "xyz")
+    )
+    list(track_source(source, Settings(rules=rules), processes))
+    split, unheard = caplog.messages
+    assert split.startswith("2 calls were split") and "--idle-seconds inf" in split
+    assert "listens to 'z'" in unheard
+    caplog.clear()
+    list(track_source(source, Settings(idle_seconds=float("inf")), processes))
+    assert caplog.messages == []

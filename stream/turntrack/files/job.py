@@ -1,5 +1,6 @@
 """Tracks a source from end to end, in one process or with its calls shared among several."""
 
+import logging
 import multiprocessing
 import queue
 import signal
@@ -8,23 +9,37 @@ import zlib
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from itertools import chain
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.updates import Refusal
+from turntrack.core.updates import Refusal, Summary
 from turntrack.files.source import Block, Reader, Source
 from turntrack.runtime.garbage import collect_rarely
-from turntrack.step import Settings
+from turntrack.step import Settings, Step
 from turntrack.tracker import Calls
 
+log = logging.getLogger(__name__)
 _BLOCKS_AHEAD = 2
 _encode_lines = msgspec.json.Encoder().encode_lines
-# By the position of the record that caused them: updates as JSON Lines, and messages about bad records.
-Results = tuple[list[tuple[int, bytes]], list[tuple[int, str]]]
+
+
+class Results(NamedTuple):
+    """What a share gives. Its lists go by the position of the record that caused each item."""
+
+    lines: list[tuple[int, bytes]]  # updates as JSON Lines
+    problems: list[tuple[int, str]]  # messages about bad records
+    findings: "_Findings | None" = None  # at the end of the input
+
+
+class _Findings(NamedTuple):
+    split_calls: int
+    speakers: set[str]
+    unheard: list[str]  # about rules whose speaker is none of these
 
 
 class _Share:
@@ -34,6 +49,7 @@ class _Share:
         self._reader, self._calls = Reader(source), Calls(settings)
         self._index, self._count = index, count
         self._position = 0
+        self._split_calls: set[str] = set()
         collect_rarely()
 
     def track(self, block: Block) -> Results:
@@ -53,33 +69,57 @@ class _Share:
         for position, updates in self._calls.apply(events):
             if updates and isinstance(updates[0], Refusal):
                 problems.append((position, updates[0].reason))
-            else:
-                lines.append((position, _encode_lines(updates)))
-        return lines, [(at, f"{block.file}, line {block.lines[at - first]}: {why}") for at, why in problems]
+                continue
+            lines.append((position, _encode_lines(updates)))
+            for update in updates:
+                if type(update) is Summary and update.reason == "idle":
+                    self._split_calls.add(update.session_id)
+        return Results(lines, [(at, f"{block.file}, line {block.lines[at - first]}: {why}") for at, why in problems])
 
     def close(self) -> Results:
-        return [(position, _encode_lines(updates)) for position, updates in self._calls.close()], []
+        lines = [(position, _encode_lines(updates)) for position, updates in self._calls.closing()]
+        alerts = self._calls.step.alerts
+        return Results(lines, [], _Findings(len(self._split_calls), alerts.speakers, alerts.unheard(alerts.speakers)))
 
 
 def track_source(source: Source, settings: Settings, processes: int = 1) -> Iterator[tuple[bytes, list[str]]]:
     """Updates as JSON Lines and messages about bad records, a block at a time, in the order of the input."""
+    source = replace(source, speakers={**settings.speakers, **source.speakers})
     for shares in _alone(source, settings) if processes == 1 else _in_parallel(source, settings, processes):
-        lines, problems = (sorted((p for share in shares for p in share[part]), key=_position) for part in (0, 1))
+        lines = sorted((line for share in shares for line in share.lines), key=_position)
+        problems = sorted((problem for share in shares for problem in share.problems), key=_position)
         yield b"".join([line for _, line in lines]), [problem for _, problem in problems]
+        if findings := [share.findings for share in shares if share.findings]:
+            _warn(findings, settings)
 
 
 def _position(pair: tuple[int, Any]) -> int:
     return pair[0]
 
 
-def _alone(source: Source, settings: Settings) -> Iterator[list[Any]]:
+def _warn(findings: list[_Findings], settings: Settings) -> None:
+    if split_calls := sum(share.split_calls for share in findings):
+        log.warning(
+            "%s split at a silence of over %g minutes. To keep slow threads such as e-mail whole, use "
+            "--idle-seconds inf. If the times are milliseconds into the call, use --time-unit ms",
+            "1 call was" if split_calls == 1 else f"{split_calls:,} calls were",
+            settings.idle_seconds / 60,
+        )
+    unheard = findings[0].unheard
+    if len(findings) > 1 and any(share.unheard for share in findings):  # another share may have heard the speaker
+        unheard = Step(settings).alerts.unheard({speaker for share in findings for speaker in share.speakers})
+    for message in unheard:
+        log.warning("%s", message)
+
+
+def _alone(source: Source, settings: Settings) -> Iterator[list[Results]]:
     share = _Share(source, settings)
     for block in source.blocks():
         yield [share.track(block)]
     yield [share.close()]
 
 
-def _in_parallel(source: Source, settings: Settings, count: int) -> Iterator[list[Any]]:
+def _in_parallel(source: Source, settings: Settings, count: int) -> Iterator[list[Results]]:
     pipes: list[Connection] = []
     with ExitStack() as stack:
         for index in range(count):  # before any thread starts, since these may be forks
@@ -93,7 +133,7 @@ def _in_parallel(source: Source, settings: Settings, count: int) -> Iterator[lis
         yield from _through(pipes, source)
 
 
-def _through(pipes: list[Connection], source: Source) -> Iterator[list[Any]]:
+def _through(pipes: list[Connection], source: Source) -> Iterator[list[Results]]:
     # A thread for each process, so that none waits for another to finish a block.
     lanes = [(ThreadPoolExecutor(1), pipe) for pipe in pipes]
     pending: queue.Queue[list[Future[Results]] | Exception | None] = queue.Queue(_BLOCKS_AHEAD)
