@@ -17,7 +17,9 @@ from turntrack.core import updates
 from turntrack.core.errors import TurntrackError
 from turntrack.core.event_schema import event_schema
 from turntrack.core.events import Event
+from turntrack.files.wide import writing_wide_rows
 from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
+from turntrack.rows.shapes import COLUMNS, RowKind
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
 
 log = logging.getLogger(__name__)
@@ -36,6 +38,7 @@ class Exported(StrEnum):
     utterances = "utterances"
     topics = "topics"
     states = "states"
+    sessions = "sessions"
 
 
 @with_groups
@@ -63,11 +66,18 @@ def export(
     out: Out,
     shape: Shape,
     preparing: Preparing,
-    topic: Annotated[Exported, Option(help="From topics, the turns come with the model's tags.")] = Exported.utterances,
+    topic: Annotated[
+        Exported, Option(help="From topics, the turns come with the model's tags. From sessions, each row is a call.")
+    ] = Exported.utterances,
 ) -> None:
-    """Write what a Kafka topic holds to a training file, masked."""
+    """Write what a Kafka topic holds to a file, masked: turns for training, or a row for each call."""
     from turntrack.kafka import export as exporter
 
+    if topic == Exported.sessions:
+        with writing_wide_rows(out, COLUMNS[RowKind.calls]) as write_calls:
+            count = asyncio.run(exporter.export_calls(kafka.connection(), write_calls))
+        log.info("wrote %d calls to %s", count, out)
+        return
     with writing_rows(out, TRAINING_COLUMNS) as write:
         rows = asyncio.run(exporter.export(kafka.connection(), topic, shape.as_feed(), preparing.preparer()))
         write(rows)

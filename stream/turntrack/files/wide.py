@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from turntrack.core.errors import TurntrackError, require_extra
-from turntrack.files.writers import Columns, Format, Row, _format_of, writing_rows
+from turntrack.files.writers import Columns, Format, Row, format_of, writing_rows
 
 MAX_COLUMNS = 1000
 _BATCH_ROWS = 4096
@@ -21,7 +21,7 @@ def writing_wide_rows(
     path: Path | None, columns: Columns, chosen: Format | None = None
 ) -> Iterator[Callable[[Iterable[Row]], None]]:
     """JSON Lines go out as they come. A table names its columns first, so its rows wait in a temporary file."""
-    form = chosen or _format_of(path)
+    form = chosen or format_of(path)
     if form == Format.jsonl:
         with writing_rows(path, columns, form) as write:
             yield lambda rows: _in_batches(rows, write)

@@ -51,7 +51,7 @@ class Format(StrEnum):
     parquet = "parquet"
 
 
-def _format_of(path: Path | None) -> Format:
+def format_of(path: Path | None) -> Format:
     ending = Path(path.name.lower().removesuffix(".gz")).suffix[1:] if path else ""
     if ending in ("", "json", "ndjson"):
         return Format.jsonl
@@ -75,7 +75,7 @@ def _opened(path: Path | None) -> Iterator[BinaryIO]:
 @contextmanager
 def writing_updates(path: Path | None, chosen: Format | None) -> Iterator[Callable[[bytes], object]]:
     """Yields a function that takes updates as JSON Lines."""
-    if (chosen or _format_of(path)) == Format.jsonl:
+    if (chosen or format_of(path)) == Format.jsonl:
         with _opened(path) as stream:
             yield lambda lines: (stream.write(lines), stream.flush())
     else:
@@ -87,16 +87,21 @@ def writing_updates(path: Path | None, chosen: Format | None) -> Iterator[Callab
 def writing_rows(
     path: Path | None, columns: Columns, chosen: Format | None = None
 ) -> Iterator[Callable[[Sequence[Row]], object]]:
-    form = chosen or _format_of(path)
+    form = chosen or format_of(path)
     with _opened(path) as stream:
         if form == Format.jsonl:
-            encode = msgspec.json.Encoder().encode_lines
-            yield lambda rows: stream.write(encode([{k: v for k, v in r.items() if v is not None} for r in rows]))
+            yield lambda rows: _put_lines(stream, rows)
         elif form == Format.parquet:
             with _parquet(stream, columns) as write:
                 yield write
         else:
             yield _delimited(stream, columns, "\t" if form == Format.tsv else ",", mark=path is not None)
+
+
+def _put_lines(stream: BinaryIO, rows: Sequence[Row]) -> None:
+    filled = [{name: value for name, value in row.items() if value is not None} for row in rows]
+    stream.write(msgspec.json.Encoder().encode_lines(filled))
+    stream.flush()
 
 
 def _cells(row: Row, columns: Columns) -> list[Any]:
