@@ -1,16 +1,55 @@
 """The commands that give labels to unlabelled calls."""
 
 import logging
+import shlex
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from turntrack.cli.options import Corpora, File, with_groups
-from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
+from turntrack.cli.options import Corpora, File, Seed, with_groups
+from turntrack.cli.tables import table
+
+if TYPE_CHECKING:
+    from turntrack_training.labels.findings import Labelling
 
 log = logging.getLogger(__name__)
+
+
+class Reasons(StrEnum):
+    one = "one"
+    several = "several"
+
+
 Out = Annotated[Path, Option(metavar="FILE", help="Ends in .jsonl, .csv, .tsv or .parquet.")]
+Count = Annotated[int | None, Option(metavar="N", help="How many topics. [default: chosen from the calls]")]
+PerCall = Annotated[Reasons | None, Option(help="How many topics a call has. [default: chosen from the calls]")]
+Encoder = Annotated[str | None, Option(metavar="hf:NAME", help="A pretrained sentence encoder, or its folder.")]
+
+
+@with_groups
+def discover(
+    file: File,
+    out: Out,
+    corpora: Corpora,
+    count: Count = None,
+    per_call: PerCall = None,
+    encoder: Encoder = None,
+    seed: Seed = 0,
+) -> None:
+    """Find the topics of unlabelled calls, tag every turn, and write a topics file to edit."""
+    corpus = corpora.read(file)
+    from turntrack_training.labels import discovery
+
+    reasons = per_call and per_call.value
+    found = discovery.discover(corpus, out, count=count, per_call=reasons, encoder=encoder, seed=seed)
+    show_topics(found)
+    again = ["turntrack", "propose", out, "--topics", found.topics_file, "--out", out]
+    again += ["--per-call", reasons] if reasons else []
+    log.info("wrote %s and %s", out, found.topics_file)
+    log.info("to rename, merge or delete topics, edit the second and run `%s`", shlex.join(map(str, again)))
+    _advise(out)
 
 
 @with_groups
@@ -21,14 +60,29 @@ def propose(
     ],
     out: Out,
     corpora: Corpora,
+    per_call: PerCall = None,
 ) -> None:
     """Propose tags for unlabelled dialogues, in a file to correct and train on."""
     corpus = corpora.read(file)
-    from turntrack_training.labels.proposal import propose_tags, read_phrases
+    from turntrack_training.labels import proposal
 
-    with writing_rows(out, TRAINING_COLUMNS) as write:
-        write(propose_tags(corpus, read_phrases(topics)))
-    log.info("wrote %s: correct its tags, least confident first, and give it to `turntrack train topics`", out)
+    found = proposal.propose(corpus, topics, out, per_call=per_call and per_call.value)
+    if str(out) != "-" and out.is_file():  # else the rows went to standard output or the like
+        show_topics(found)
+        log.info("wrote %s", out)
+        _advise(out)
 
 
-COMMANDS = (propose,)
+def show_topics(found: "Labelling") -> None:
+    rows = ([topic.name, f"{topic.share:.1%}".rjust(6), topic.line] for topic in found.topics)
+    table(["topic", "calls", "a typical line"], rows)
+    method = "one topic for each call" if found.per_call == Reasons.one else "several topics for each call"
+    print(f"Looked for {method}: {found.reason}. {found.other:.1%} of the turns fit no topic, and are tagged O.")
+
+
+def _advise(out: Path) -> None:
+    command = shlex.join(["turntrack", "review", str(out)])
+    log.info("these tags are a machine's guesses: to learn how good they are, and correct them, run `%s`", command)
+
+
+COMMANDS = (discover, propose)

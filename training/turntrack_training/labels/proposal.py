@@ -1,105 +1,131 @@
-"""Tags for unlabelled dialogues, from a few phrases a topic.
-
-The phrases anchor a hidden Markov model over B and I tags. It then learns each topic's other words, how segments
-begin and who begins them, and labels every turn in hindsight.
-"""
+"""Tags for unlabelled calls, from a few phrases a topic or from a person's labels on a few calls."""
 
 import logging
-import tomllib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
-from turntrack.intake.text import tokenize, without_symbols
-from turntrack_training.corpus import Corpus, utterances_of
-from turntrack_training.states.bags import Bags, Lexicon
-from turntrack_training.states.chain import Array, Chain, from_counts, normalised, smooth, transition_counts
+from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
+from turntrack_training.labels.edges import NO_TOPICS, OTHER
+from turntrack_training.labels.findings import Labelling, describe
+from turntrack_training.labels.rows import LabelFile, Row, label_rows
+from turntrack_training.labels.survey import Survey
+from turntrack_training.labels.tagger import Anchors, beliefs
+from turntrack_training.labels.topics_file import MAX_TOPICS as MAX_TOPICS
+from turntrack_training.labels.topics_file import Phrases as Phrases
+from turntrack_training.labels.topics_file import checked_phrases
+from turntrack_training.labels.topics_file import read_phrases as read_phrases
+from turntrack_training.labels.turns import Calls, Turns
+from turntrack_training.states.chain import Array
 
 log = logging.getLogger(__name__)
-Phrases = Mapping[str, Sequence[str]]
-MAX_TOPICS = 100
-ROUNDS = 12
-PHRASE_WEIGHT = 2.5  # nats of evidence in a turn that has one of a topic's phrases
-WORD_WEIGHT = 0.25  # below 1, since the words of one turn are far from independent
-STAY = 0.85
 
 
-def read_phrases(path: Path) -> Phrases:
-    try:
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (UnicodeError, tomllib.TOMLDecodeError) as error:
-        raise TurntrackError(f"{path} is not TOML in UTF-8: {error}") from None
-    if document.keys() == {"topics"} and isinstance(document["topics"], dict):
-        document = document["topics"]
-    for topic, phrases in document.items():
-        if not (topic.strip() and phrases and isinstance(phrases, list) and all(map(_needle, phrases))):
-            raise TurntrackError(f'{path}: the topic {topic!r} needs a list of phrases, such as ["hotel", "a room"]')
-    if not 2 <= len(document) <= MAX_TOPICS:
-        raise TurntrackError(f"{path} has {len(document)} topics, and needs 2 to {MAX_TOPICS}")
-    return document
+def propose(
+    corpus: CorpusLike, topics: Phrases | Path | str, out: Path | str, *, per_call: str | None = None
+) -> Labelling:
+    """Tag every turn, and write a label file. `topics` is a topics file, or the phrases of each topic.
+
+    A person's labels are kept, whether they are in the corpus or already in `out`.
+    """
+    phrases = read_phrases(Path(topics)) if isinstance(topics, Path | str) else checked_phrases(topics)
+    file = LabelFile(out)
+    labelling = label(Survey(file.with_its_labels(as_corpus(corpus)), per_call), phrases)
+    file.write(labelling.rows)
+    return labelling
 
 
-def _needle(phrase: object) -> str:
-    return " ".join(without_symbols(tokenize(phrase))) if isinstance(phrase, str) else ""
+def propose_tags(corpus: Corpus, phrases: Phrases) -> list[Row]:
+    """A row for each turn with the machine's own tag, whatever label the turn has. No file is touched."""
+    unlabelled = [
+        replace(dialogue, utterances=[replace(said, tag=None) for said in dialogue.utterances], checked=None)
+        for dialogue in corpus
+    ]
+    return label(Survey(unlabelled), checked_phrases(phrases)).rows
 
 
-def _hits(corpus: Corpus, phrases: Phrases) -> Array:
-    """[turn, topic]: whether one of the topic's phrases is said, in the singular or with an s."""
-    texts = [f" {' '.join(without_symbols(utterance.tokens))} " for utterance in utterances_of(corpus)]
-    forms = [[f" {_needle(phrase)}{ending} " for phrase in each for ending in ("", "s")] for each in phrases.values()]
-    hits = np.array([[any(form in text for form in each) for each in forms] for text in texts])
-    if not hits.any():
+def label(survey: Survey, phrases: Phrases) -> Labelling:
+    corpus = survey.calls.corpus
+    # O, OPEN and CLOSE are found unasked, and phrases that are given for them help.
+    listed = {name: each for name, each in phrases.items() if name.upper() not in NO_TOPICS}
+    given = {name.upper(): each for name, each in phrases.items()}
+    spelled = {name.upper(): name for name in phrases if name.upper() != OTHER}
+    if not listed:
+        raise TurntrackError("O, OPEN and CLOSE are found unasked: list at least one topic besides them")
+    if not survey.calls.sample.saying(chain.from_iterable(listed.values())).any():
         raise TurntrackError("none of the phrases occurs in the dialogues")
-    for topic in np.array(list(phrases))[~hits.any(0)]:
-        log.warning("no turn has a phrase of %s, so it is left out", topic)
-    return hits
+    unlisted = survey.unlisted(list(listed.values()))
+    names = [*listed, *[OTHER] * len(unlisted), *(spelled.get(name, name) for name in NO_TOPICS)]
+    lists = [*listed.values(), *unlisted, *(given.get(name, ()) for name in NO_TOPICS)]
+    _check_labels(corpus, names)
+
+    def tag(turns: Turns) -> Array:
+        anchors = Anchors(np.column_stack([turns.saying(each) for each in lists]), _labels(turns, names))
+        return _likeliest(turns, beliefs(turns, anchors, survey.switch_cost), names)
+
+    tags, confidences = survey.calls.map(tag).T.tolist()
+    topics = describe(corpus, tags, listed)
+    for topic in topics:
+        if not topic.share:
+            log.warning("no turn is about %s: give it phrases that the calls use", topic.name)
+    other = tags.count(OTHER) / len(tags)
+    return Labelling(topics, survey.per_call, survey.reason, other, label_rows(corpus, tags, confidences))
 
 
-def _chain(counts: Array) -> Chain:
-    """State 2t is B and 2t+1 is I of topic t. Only a change of topic begins a segment."""
-    topic, inside = divmod(np.arange(len(counts) - 1), 2)
-    allowed = np.ones(counts.shape, bool)
-    allowed[:-1, :-1], allowed[-1, :-1] = (topic[:, None] == topic) == inside, inside == 0
-    return from_counts((counts + 0.1) * allowed, prior=1e-30)
+def topic_beliefs(corpus: Corpus) -> tuple[list[str], Array]:
+    """The topics that a person has used, O among them, and [turn, topic]: their chances in every turn, in hindsight."""
+    used = sorted({said.topic or OTHER for said in utterances_of(corpus) if said.by_person})
+    if not used:
+        raise TurntrackError("no turn has a person's label: `turntrack review` can give some")
+    spelled = {name.upper(): name for name in used}
+    names = [name for name in used if name.upper() not in NO_TOPICS] + [spelled.get(name, name) for name in NO_TOPICS]
+    columns = [names.index(name) for name in used]
+
+    def believed(turns: Turns) -> Array:
+        labels = _labels(turns, names)
+        states = beliefs(turns, Anchors(np.zeros_like(labels), labels), edges=[name in used for name in names[-2:]])
+        return np.asarray(states.sum(2)[:, columns] + 1e-9)
+
+    chances = Calls(corpus).map(believed)
+    return used, chances / chances.sum(1, keepdims=True)
 
 
-def _learned_evidence(bags: Bags, states: Array) -> Array:
-    """A word's chance under a tag is its chance under the topic, tilted by whether it tends to begin a segment."""
-    counts = (bags.counts.T @ states).T.reshape(-1, 2, bags.counts.shape[1])
-    by_topic, by_place = (normalised(counts.sum(axis) + bags.pseudo_counts) for axis in (1, 0))
-    words = normalised(by_topic[:, None] * by_place / normalised(bags.pseudo_counts)).reshape(states.shape[1], -1)
-    speakers = normalised(states.T @ bags.speakers + 5)
-    return np.asarray(WORD_WEIGHT * (bags.counts @ np.log(words).T) + bags.speakers @ np.log(speakers).T)
+def _labels(turns: Turns, names: Sequence[str]) -> Array:
+    """[turn, topic]: a person's labels. Several topics may be called O, and a label stands for the last of them."""
+    columns = {name.casefold(): column for column, name in enumerate(names)}
+    given = [columns.get((said.topic or OTHER).casefold(), -1) if said.by_person else -1 for said in turns.utterances]
+    return np.equal.outer(given, np.arange(len(names)))
 
 
-def _infer(bags: Bags, hits: Array) -> Array:
-    """[turn, topic, B or I]."""
-    topics = hits.shape[1]
-    anchors = np.repeat(PHRASE_WEIGHT * hits - 100 * ~hits.any(0), 2, axis=1)
-    counts = np.tile([(1 - STAY) / (topics - 1), STAY], (2 * topics + 1, topics + 1))[:, :-1] * 1e4
-    # At first a segment begins where its phrase is said, and not in the silence before.
-    smoothed = smooth(_chain(counts), anchors * np.tile([1.5, 1], topics), bags.layout)
-    for _ in range(ROUNDS):
-        chain = _chain(transition_counts(smoothed, bags.layout))
-        smoothed = smooth(chain, anchors + _learned_evidence(bags, smoothed.states), bags.layout)
-    return smoothed.states.reshape(-1, topics, 2)
+def _likeliest(turns: Turns, states: Array, names: Sequence[str]) -> Array:
+    """[turn, 2]: the tag of each turn's likeliest topic, and its chance."""
+    distinct, column = np.unique(names, return_inverse=True)
+    same_name = np.eye(len(distinct))[column]
+    begins, goes_on = states[:, :, 0] @ same_name, states[:, :, 1] @ same_name  # [turn, name]
+    topic = (begins + goes_on).argmax(1)
+    is_first = np.isin(np.arange(len(turns)), turns.segments(topic))
+    found = []
+    for row, column in enumerate(topic):
+        if distinct[column] == OTHER:
+            found.append((OTHER, begins[row, column] + goes_on[row, column]))
+        elif is_first[row]:
+            found.append((f"B-{distinct[column]}", begins[row, column]))
+        else:
+            found.append((f"I-{distinct[column]}", goes_on[row, column]))
+    return np.array(found, object)
 
 
-def propose_tags(corpus: Corpus, phrases: Phrases) -> list[dict[str, Any]]:
-    """A row for each turn. The topic O stands for turns that are about none of the others."""
-    beliefs = iter(_infer(Lexicon.of(corpus).bags(corpus), _hits(corpus, phrases)))
-    names, uses, rows = [name.strip() for name in phrases], Counter[str](), []
-    for dialogue in corpus:
-        uses[dialogue.id] += 1
-        session, previous = dialogue.id + f"#{uses[dialogue.id]}" * (uses[dialogue.id] > 1), None
-        for turn, (said, belief) in enumerate(zip(dialogue.utterances, beliefs, strict=False)):
-            topic = int(belief.sum(1).argmax())
-            inside, previous = int(topic == previous), topic
-            tag = "O" if names[topic] == "O" else f"{'BI'[inside]}-{names[topic]}"
-            row = {"session_id": session, "turn": turn, "speaker": said.speaker, "text": said.text, "tag": tag}
-            rows.append(row | {"confidence": round(float(belief[topic, inside]), 3), "labelled_by": "machine"})
-    return rows
+def _check_labels(corpus: Corpus, names: Sequence[str]) -> None:
+    utterances = utterances_of(corpus)
+    kept = [said.topic or OTHER for said in utterances if said.by_person]
+    if len(kept) == len(utterances):
+        log.warning("every turn has a person's label, and keeps it: to have new tags, take the labels out of the file")
+    elif kept:
+        log.info("%d turns keep the labels that a person gave them", len(kept))
+    known = {name.casefold() for name in names}
+    if strangers := sorted({topic for topic in kept if topic.casefold() not in known}):
+        log.warning("a person's labels have topics that are not listed, so no other turn gets them: %s", strangers)

@@ -1,0 +1,39 @@
+"""Groups of turns that share a subject, found by whichever of two methods suits the calls."""
+
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from turntrack_training.labels.clusters.stretches import Stretches
+from turntrack_training.labels.clusters.whole_calls import cluster_calls
+from turntrack_training.labels.turns import Turns
+from turntrack_training.states.chain import Array
+
+Encode = Callable[[Sequence[str]], Array]
+CALLS_A_CLUSTER = 5  # at the least
+START = 24  # clusters, where no count asks for more
+SEVERAL = 0.5  # the share of calls with a second subject, above which calls are not clustered whole
+
+
+class Clusters(NamedTuple):
+    of_turn: Array  # [turn]
+    weights: Array  # [turn]: near 0 in closings, and in steps that many topics share
+    several: bool  # whether they were sought within calls
+    second_reasons: float  # the share of calls in which a second subject was seen
+
+
+def find_clusters(
+    turns: Turns, count: int | None = None, several: bool | None = None, encode: Encode | None = None, seed: int = 0
+) -> Clusters:
+    most = max(2, len(turns.corpus) // CALLS_A_CLUSTER)
+    start = min(most, max(START, 2 * (count or 0)))
+    stretches = Stretches(turns, start, seed)
+    stretches.reduce(count)
+    second_reasons = stretches.second_reasons()
+    if several or (several is None and second_reasons > SEVERAL):
+        return Clusters(stretches.shares.argmax(1), stretches.business, True, second_reasons)
+    meanings = encode([utterance.text for utterance in turns.utterances]) if encode else None
+    of_call = cluster_calls(turns, min(most, max(START, 3 * (count or 0))), count, seed, meanings)
+    return Clusters(of_call[turns.layout.owner], turns.body, False, second_reasons)

@@ -1,0 +1,160 @@
+"""Calls as the arrays that discovery and tagging work on."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from turntrack.intake.text import to_words, tokenize, without_symbols
+from turntrack_training.corpus import Corpus, Dialogue, common_speakers, utterances_of
+from turntrack_training.labels.edges import Positions, closing, positions
+from turntrack_training.states.chain import Array, Layout, normalised
+
+log = logging.getLogger(__name__)
+MAX_WORDS = 6000
+MIN_CALLS = 3  # in which a word is said, for it to count
+PRIOR_WORDS = 300  # of general speech, with which each topic starts
+PART_TURNS = 50_000  # that are learned from at once, which bounds the memory
+
+
+class Turns:
+    """Every turn of a corpus, one call after another."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.utterances = corpus, utterances_of(corpus)
+        self.layout = Layout(np.array([len(dialogue.utterances) for dialogue in corpus]))
+        self._tokens = [without_symbols(utterance.tokens) for utterance in self.utterances]
+        said = (to_words(u.text, tokens) for u, tokens in zip(self.utterances, self._tokens, strict=True))
+        self.words, self.says = self.table([[word for word in words if not word.isdigit()] for words in said])
+        roles = {role: column for column, role in enumerate(common_speakers(corpus))}
+        self.speakers = np.array([roles.get(u.speaker.casefold(), len(roles)) for u in self.utterances])
+
+    def __len__(self) -> int:
+        return len(self.utterances)
+
+    def table(self, terms: Sequence[Iterable[str]], most: int = MAX_WORDS) -> tuple[list[str], sparse.csr_array]:
+        """From each turn's terms: those that several calls use, and [turn, term], which is 1 where one is said."""
+        calls = Counter[str]()
+        for first, last in zip(self.layout.first, self.layout.last, strict=True):
+            calls.update(set(chain.from_iterable(terms[first : last + 1])))
+        common = sorted((term for term in calls if calls[term] >= MIN_CALLS), key=lambda term: (-calls[term], term))
+        columns = {term: column for column, term in enumerate(common[:most])}
+        found = [sorted({columns[term] for term in turn if term in columns}) for turn in terms]
+        indices = np.fromiter(chain.from_iterable(found), np.int32)
+        starts = np.cumsum([0, *map(len, found)], dtype=np.int32)
+        return list(columns), sparse.csr_array((np.ones(len(indices)), indices, starts), (len(found), len(columns)))
+
+    @cached_property
+    def by_call(self) -> sparse.csr_array:
+        """[call, turn]: multiplying by it sums over each call's turns."""
+        return sparse.csr_array((np.ones(len(self)), (self.layout.owner, np.arange(len(self)))))
+
+    @cached_property
+    def positions(self) -> Positions:
+        return positions(self.says, self.speakers, self.layout)
+
+    @cached_property
+    def body(self) -> Array:
+        """[turn]: near 1, but near 0 in a call's closing words, which say nothing of its topic."""
+        return 1 - closing(self.positions, np.zeros(len(self)), self.layout)
+
+    @cached_property
+    def _transcript(self) -> tuple[str, Array]:
+        """All tokens in one string, which is quick to search, and where each turn ends in it."""
+        lines = [f" {' '.join(tokens)} \n" for tokens in self._tokens]
+        return "".join(lines), np.cumsum([len(line) for line in lines])
+
+    def saying(self, phrases: Iterable[str]) -> Array:
+        """[turn]: whether one of the phrases is said, as it is or with an s."""
+        transcript, ends = self._transcript
+        places = []
+        for form in {f" {spelling(phrase)}{ending} " for phrase in phrases for ending in ("", "s")}:
+            place = -1
+            while (place := transcript.find(form, place + 1)) >= 0:
+                places.append(place)
+        return np.bincount(np.searchsorted(ends, places, "right"), minlength=len(self)) > 0
+
+    def segments(self, topics: Array) -> Array:
+        """The first row of each run of turns that have one topic and one call."""
+        return np.flatnonzero((self.layout.depth == 0) | (topics != np.roll(topics, 1)))
+
+    def neighbours(self, reach: int, nearest: int = 1, others_only: bool = False) -> sparse.csr_array:
+        """[turn, turn]: weights of the turns around each one in its call, which fall with distance."""
+        owner, total = self.layout.owner, sparse.csr_array((len(self), len(self)))
+        for gap in range(nearest, min(reach + 1, self.layout.lengths.max())):
+            weights = (owner[gap:] == owner[:-gap]) * (1 - gap / (reach + 1))
+            if others_only:
+                weights *= self.speakers[gap:] != self.speakers[:-gap]
+            total += sparse.diags_array([weights, weights], offsets=[gap, -gap], format="csr")
+        return total
+
+    def lasting(self, around: Array) -> Array:
+        """[word], from 0 to 1: how far a word foretells the turns around it. "Hotel" does, and "thanks" does not.
+
+        `around` is [turn, column], and describes each turn's neighbours.
+        """
+        means = self.says.T @ (around - around.mean(0)) / (self.says.sum(0)[:, None] + 5)
+        pull = np.linalg.norm(means, axis=1)
+        return np.asarray(np.minimum(1, pull / (np.quantile(pull, 0.8) + 1e-9)))
+
+    def word_ratios(self, shares: Array) -> Array:
+        """[word, topic]: the log of how much likelier a word is in a topic than in the calls at large.
+
+        `shares` is [turn, topic]: how much of each turn a topic learns from.
+        """
+        general = normalised(self.says.T @ self.body + 1e-3)
+        prior = min(PRIOR_WORDS, self.says.nnz / 50) * general
+        return np.asarray(np.log(normalised((self.says.T @ shares).T + prior) / general).T)
+
+
+def spelling(phrase: str) -> str:
+    """A phrase as it is searched for: without case or punctuation."""
+    return " ".join(without_symbols(tokenize(phrase)))
+
+
+def mean_of(neighbours: sparse.csr_array, values: Array) -> Array:
+    """[turn, column]: the weighted mean of the values of each turn's neighbours."""
+    return np.asarray(neighbours @ values / np.maximum(neighbours.sum(1), 1e-9)[:, None])
+
+
+class Calls:
+    """A corpus without its duplicates, dealt at random into parts that are small enough to learn from."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        copies: dict[tuple[str, ...], list[int]] = {}
+        for index, dialogue in enumerate(corpus):
+            copies.setdefault(_wording(dialogue), []).append(index)
+        self.corpus, self.distinct = corpus, len(copies)
+        if self.distinct < len(corpus):
+            log.warning(
+                "%d of the %d calls repeat another word for word: all are tagged, but each is learned from once",
+                len(corpus) - self.distinct,
+                len(corpus),
+            )
+        groups = list(copies.values())
+        turns = sum(len(corpus[group[0]].utterances) for group in groups)
+        parts = min(len(groups), math.ceil(turns / PART_TURNS))
+        dealt = np.random.default_rng(0).permutation(len(groups)) % parts
+        self._parts = [[groups[index] for index in np.flatnonzero(dealt == part)] for part in range(parts)]
+        self.sample = self._turns(self._parts[0])
+
+    def _turns(self, part: list[list[int]]) -> Turns:
+        return Turns([self.corpus[group[0]] for group in part])
+
+    def map(self, function: Callable[[Turns], Array]) -> Array:
+        """Apply a function that gives a row for each turn to every part. The rows come in the order of the corpus."""
+        rows: dict[int, Array] = {}
+        for part in self._parts:
+            turns = self.sample if part is self._parts[0] else self._turns(part)
+            for group, found in zip(part, np.split(function(turns), turns.layout.first[1:]), strict=True):
+                rows |= dict.fromkeys(group, found)
+        return np.concatenate([rows[index] for index in range(len(self.corpus))])
+
+
+def _wording(dialogue: Dialogue) -> tuple[str, ...]:
+    return tuple(" ".join(utterance.tokens) for utterance in dialogue.utterances)
