@@ -49,9 +49,18 @@ def test_the_unit_of_offsets(tmp_path, caplog, name, column, values, unit, secon
     assert ("--time-unit" in caplog.text) == is_guess
 
 
-def test_offsets_with_thousands_separators(tmp_path):
-    file = written(tmp_path, "a.csv", with_column("start_ms", ["500", "4,500", "8,500"], call_id=1))
-    assert [event.seconds for event in events_of(file)] == STARTS
+@pytest.mark.parametrize(
+    ("column", "cells", "seconds"),
+    [
+        ("start", ["500", "4,500", "8,500"], STARTS),
+        ("start_ms", ["0", "4.500", "8.500"], [0, 4.5, 8.5]),
+        ("start_seconds", ["0", "4.500", "8.500"], [0, 4.5, 8.5]),
+        ("start_ms", ["5.00E+02", "4.50E+03", "8.50E+03"], STARTS),
+    ],
+)
+def test_offsets_as_spreadsheets_write_them(tmp_path, column, cells, seconds):
+    file = written(tmp_path, "a.csv", with_column(column, cells, call_id=1))
+    assert [event.seconds for event in events_of(file)] == seconds
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])

@@ -30,6 +30,8 @@ def read_records(blocks: Iterator[Block], name: str | None, feed: Feed, context:
     """The blocks of one file, judged by its first records. `name` is for calls without an id, and None for a pipe."""
     head = list(islice(blocks, 1 if name is None else _BLOCKS_TO_JUDGE))
     if not head:
+        if name:
+            context.note(name, "the file holds no records")
         return
     file, raws = head[0].file, [raw for block in head for raw in block.records]
     blocks = chain(head, blocks)

@@ -19,7 +19,7 @@ from turntrack.step import IDLE_SECONDS
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)(?:\s*([ap])\.?m\.?)?", re.IGNORECASE)
 _ELAPSED = re.compile(r"(?:(\d{1,3})h )?(?:(\d{1,3})m )?(\d{1,5})s")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([/.-])(\d\d?)\2\d{2,4}\b")
-_NUMBER = re.compile(r"\d{1,20}(?:[.,]\d+)?")
+_NUMBER = re.compile(r"\d{1,20}(?:[.,]\d+)?(?:[Ee][+-]?\d\d?)?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
 _UNIT_IN_NAME = {TimeUnit.ms: ("ms", "msec", "millis", "milliseconds"), TimeUnit.s: ("sec", "secs", "seconds", "s")}
 
@@ -54,7 +54,7 @@ def read_times(name: str, cells: Mapping[int, str], day_first: bool | None) -> d
                 f"{name}, line {line}: {dates[line][0]} could be two dates: use --day-first or --month-first"
             )
     times = {}
-    for line, cell in _without_separators(cells).items():
+    for line, cell in cells.items():
         try:
             times[line] = _read_time(cell, bool(day_first) and line in dates)
         except (ValueError, OverflowError):
@@ -62,13 +62,14 @@ def read_times(name: str, cells: Mapping[int, str], day_first: bool | None) -> d
     return times
 
 
-def _without_separators(cells: Mapping[int, str]) -> Mapping[int, str]:
-    """Beside a plain 500, 4,500 is thousands: a column of decimals would pad both numbers with zeros, or neither."""
-    grouped = [cell for cell in cells.values() if not (cell.isdigit() and len(cell) <= 3)]
-    if not all(map(_THOUSANDS.fullmatch, grouped)):
+def without_separators(cells: Mapping[int, str], unit: TimeUnit | None) -> Mapping[int, str]:
+    """4,500 may be thousands. It is in milliseconds, and beside a plain 500: decimals would be padded alike."""
+    bare = [cell for cell in cells.values() if cell.isdigit() and len(cell) <= 3]
+    grouped = [cell for cell in cells.values() if _THOUSANDS.fullmatch(cell)]
+    if len(bare) + len(grouped) < len(cells):
         return cells
-    is_padded = len(grouped) < len(cells) and any(cell.endswith("0") for cell in grouped)
-    if is_padded or not all(map(_NUMBER.fullmatch, grouped)):
+    cannot_be_decimal = not all(map(_NUMBER.fullmatch, grouped))
+    if cannot_be_decimal or unit == TimeUnit.ms or (unit is None and any(len(cell) == 3 for cell in bare)):
         return {line: re.sub(r"\D", "", cell) for line, cell in cells.items()}
     return cells
 
@@ -95,13 +96,16 @@ def offset_of(fields: Mapping[str, Any]) -> float | None:
     return time if isinstance(time, int | float) and not isinstance(time, bool) and 0 <= time < _MAX_OFFSET else None
 
 
+def stated_unit(column: str, context: Context) -> TimeUnit | None:
+    """The unit of a column of offsets, if its name or the user says it."""
+    named = (unit for unit, endings in _UNIT_IN_NAME.items() if plain(column).endswith(endings))
+    return next(named, context.time_unit)
+
+
 def find_unit(file: str, turns: Iterable[Mapping[str, Any]], column: str, context: Context) -> TimeUnit:
-    """The unit of a column of offsets: by its name, the user's word, or the pace of the turns. A guess is noted."""
-    for unit, endings in _UNIT_IN_NAME.items():
-        if plain(column).endswith(endings):
-            return unit
-    if context.time_unit:
-        return context.time_unit
+    """The stated unit, or else the one that the pace of the turns suggests. A doubtful one is noted."""
+    if stated := stated_unit(column, context):
+        return stated
     calls: dict[str, set[float]] = {}
     for fields in turns:
         if (offset := offset_of(fields)) is not None:

@@ -83,6 +83,11 @@ def test_each_record_is_a_call_whatever_its_id(tmp_path):
     assert [event.session_id for event in events[::3]] == ["7", "7#2", "chats#3", "c"]
 
 
+def test_calls_may_be_wrapped_in_one_object(tmp_path):
+    events = events_of(saved(tmp_path, "a.json", {"conversations": [{"id": n, "messages": MESSAGES} for n in (1, 2)]}))
+    assert (said(events), [event.session_id for event in events]) == (CALL * 2, [*"111222"])
+
+
 def test_labels_and_chosen_fields_are_read(tmp_path):
     record = {"ref": "r", "queue": "cards", "messages": turns("role", ["assistant", "user"], "words", tag="Bank")}
     file = saved(tmp_path, "a.json", [record])

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tests.files.support import BLOCK, CALL, HELLO, LOST, events_of, said, saved
 from turntrack import TurntrackError
+from turntrack.files.entries import TimeUnit
 from turntrack.files.transcripts.scripts import read_script
 
 NAMES = {"Kim Lee": "agent", "Sam": "customer", "Speaker 1": "agent", "Speaker 2": "customer"}
@@ -15,6 +16,7 @@ HEADERS = [
     "Chat started: 2026-03-02 09:14 AM\nDepartment: Cards\n\n",
     "Call ID: 17\nAgent: Kim Lee\nCustomer: Sam\nDate: 2 March 2026\n",
     "Agent: Kim Lee\nCustomer: sam@example.com\n-----\n",
+    "Agent: Kim Lee\nDepartment: Cards\n",
     "Fecha: 2026-03-02\nCola: Tarjetas\n\n",
 ]
 UNTIMED = [
@@ -27,6 +29,7 @@ UNTIMED = [
     "[{role}] {name}: {text}\n",
     "[{role}] {text}\n",
     "<{name}> {text}\n",
+    "{role} - {text}\n",
     "{hindi}: {text}\n",
     "{mandarin}：{text}\n",
     "【{mandarin}】{text}\n",
@@ -45,6 +48,7 @@ TIMED = [
     "{name} ( 1m {second}s ): {text}\n",
     "09:14:0{second} From {name} to Everyone:\n\t{text}\n",
     "[00:0{second}.000 --> 00:0{second}.900] Speaker {number}: {text}\n",
+    "9:14:0{second} AM | {name} | {text}\n",
     "[{role}] [00:0{second}] {text}\n",
     "Speaker {number}  0:0{second}\n{text}\n\n",
     "{name} - Mar 2, 2026 9:14:0{second} AM\n{text}\n",
@@ -77,6 +81,8 @@ def test_each_layout_under_each_header(tmp_path, form):
         "Problem: card lost",
         "Error: Card declined.",
         "Motivo: robo",
+        "Thanks\n" * 9 + "Bye",
+        "so I left the chat",
         "My worry: It is gone.",
         "Note: a\nNote: b",
         "10:30",
@@ -98,6 +104,27 @@ def test_a_doubtful_label_is_pointed_out_and_can_be_named(tmp_path, caplog):
     assert len(events_of(file)) == 3
     assert "chat.txt, line 4" in caplog.text and "--speaker" in caplog.text and "maria" not in caplog.text
     assert len(events_of(file, speakers={"Maria": "agent"})) == 4
+
+
+@pytest.mark.parametrize("labels", [["ann", "bob", "eve"], ["0", "1", "0"]])
+def test_labels_that_are_alike_are_all_speakers(tmp_path, labels):
+    events = events_of(saved(tmp_path, "chat.txt", "".join(f"{label}: fine\n" for label in labels)))
+    assert [event.speaker for event in events] == labels
+
+
+def test_between_two_roles_a_label_needs_more_than_a_sentence(tmp_path):
+    assert len(events_of(saved(tmp_path, "chat.txt", log("{role}: {text}\n") + "Symptom: It beeps."))) == 3
+
+
+@pytest.mark.parametrize(("hour", "unit", "step"), [("09", None, 240), ("09", TimeUnit.s, 4), ("00", None, 4)])
+def test_two_numbers_are_a_time_of_day_unless_they_start_near_zero(tmp_path, hour, unit, step):
+    events = events_of(saved(tmp_path, "chat.txt", log(hour + ":0{second} {role}: {text}\n")), time_unit=unit)
+    assert events[1].seconds - events[0].seconds == step
+
+
+def test_above_turns_with_times_a_header_may_say_anything(tmp_path):
+    text = "Chat 17\nVisitor: not signed in\n" + log(TIMED[0])
+    assert said(events_of(saved(tmp_path, "chat.txt", text))) == CALL
 
 
 def test_short_first_turns_are_no_header(tmp_path):

@@ -9,11 +9,11 @@ from typing import Any
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import epoch_seconds, parse_object
 from turntrack.files.columns import is_export, tidy
-from turntrack.files.entries import Context
+from turntrack.files.entries import Context, TimeUnit
 from turntrack.files.entries import Entry as Entry
 from turntrack.files.formulas import unguarded
 from turntrack.files.tabular.sheets import Sheet
-from turntrack.files.times import clock_seconds, find_unit, read_times, set_seconds
+from turntrack.files.times import clock_seconds, find_unit, read_times, set_seconds, stated_unit, without_separators
 
 _ID = r"(?:id|no|nr|number|num|ref|key|uuid|sid|#)\W*"
 _names_a_call = re.compile(rf"(?:ticket|case|thread|call|file|recording)[\W_]*(?:name|{_ID})?", re.IGNORECASE).fullmatch
@@ -30,14 +30,15 @@ def read_entries(sheet: Sheet, day_first: bool | None, context: Context | None =
     for line, cells in sheet.rows:
         row = {field: as_text(cells[place]) for field, place in places.items() if place < len(cells)}
         entries.append(Entry(sheet.name, line, tidy(_as_event(row), exported)))
-    stamps = {entry.line: entry.fields.pop("timestamp") for entry in entries if "timestamp" in entry.fields}
-    times = read_times(sheet.name, stamps, day_first)
-    for entry in entries:
-        entry.fields.update(times.get(entry.line, {}))
-    column = sheet.columns.get("timestamp")
-    # Our own `timestamp` is in seconds, so a label file reads back as it was written.
-    if column and (exported or column != "timestamp" or context.time_unit):
-        unit = find_unit(sheet.name, (entry.fields for entry in entries), column, context)
+    if column := sheet.columns.get("timestamp"):
+        # Our own `timestamp` is in seconds, so a label file reads back as it was written.
+        usual_unit = TimeUnit.s if column == "timestamp" and not exported else None
+        unit = stated_unit(column, context) or usual_unit
+        stamps = {entry.line: entry.fields.pop("timestamp") for entry in entries if "timestamp" in entry.fields}
+        times = read_times(sheet.name, without_separators(stamps, unit), day_first)
+        for entry in entries:
+            entry.fields.update(times.get(entry.line, {}))
+        unit = unit or find_unit(sheet.name, (entry.fields for entry in entries), column, context)
         for entry in entries:
             set_seconds(entry.fields, unit, column)
     return entries

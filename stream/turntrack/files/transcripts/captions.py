@@ -31,6 +31,8 @@ def looks_like_captions(text: str) -> bool:
 
 def read_captions(name: str, session_id: str, text: str, context: Context) -> list[Entry]:
     cues = sorted(_read_cues(name, text), key=lambda cue: cue.start)
+    if not cues:
+        context.note(name, "the file holds no cues")
     has_voices = any(_VOICE.search(cue.text) for cue in cues)
     labels = set() if has_voices else _find_labels(cues, context)
     repeats_cues = "<u>" in text  # WhisperX's --highlight_words writes a cue again for each of its words

@@ -11,12 +11,13 @@ _FIELDS = """account address amount attachment attendees balance browser call ca
 comment comments company contact conversation cost country created date department description details device direction
 disposition dob duration e-mail email end ended error eta example from fyi group id important info information ip issue
 item items language length link location meeting message method mobile name nb no note notes number option order
-participants password phone pin platform postcode price priority problem product ps quantity queue rating re reason ref
+participants password phone pin platform postcode priority problem product ps quantity queue rating re reason ref
 reference reminder request resolution result sent session skill solution source start started status step subject
 summary tags team tel ticket time timezone tip title to topic total transcript type update url username version warning
 website zip""".split()  # noqa: SIM905
 _FIELD = re.compile(rf"\b(?:{'|'.join(_FIELDS)})(?: at| on| by)?[\W\d]*$", re.IGNORECASE)
 _SENTENCE_ENDS = tuple(".?!…")
+_addresses_someone = re.compile(r"\b(?:i|we|you|your|hi|hello|hey|thanks)\b|[?？]", re.IGNORECASE).search
 _SIDES = 2
 
 
@@ -33,28 +34,37 @@ def is_timed(openings: Sequence[Opening]) -> bool:
 
 
 def find_speakers(openings: Sequence[Opening]) -> set[str]:
-    """Roles are speakers. So are the labels that have a time, or else those that recur or say a whole sentence."""
+    """Roles are speakers. So are the labels that have a time, or else those that behave as speakers do."""
     counts = Counter(opening.speaker for opening in openings)
-    names = {label for label in counts if not is_field(label)}
+    recurs = len(counts) < len(openings)
+    names = {label for label in counts if not is_field(label) and (recurs or not label.isdigit())}
     speakers = {opening.speaker for opening in openings if opening.is_role}
     if is_timed(openings):
         return speakers | {opening.speaker for opening in openings if opening.time}
-    speakers |= {name for name in names if counts[name] > 1}
-    speakers |= {opening.speaker for opening in openings if opening.speaker in names and _is_remark(opening)}
+    points = counts.copy()  # one for each use of a label, and more for what follows it
+    for opening in openings:
+        points[opening.speaker] += _signs_of_speech(opening)
+    has_roles = bool(speakers)
+    needed = 3 if len(speakers) >= _SIDES else 2  # where both roles are there, a further speaker is less likely
+    speakers |= {name for name in names if points[name] >= needed and not name.isdigit()}
 
-    # A dialogue has two sides, so the likeliest of the other labels make up the number.
+    # A dialogue has two sides, so the likeliest of the other labels make up the number. Where no
+    # label stands out by a role or by recurring, all are alike.
     others = [
         opening.speaker
         for opening in _likeliest_first(openings, speakers)
         if opening.speaker not in speakers
         and (counts[opening.speaker] > 1 or (opening.speaker in names and _could_be_said(opening)))
     ]
-    wanted = max(0, _SIDES - len(speakers)) if speakers else None
+    wanted = max(0, _SIDES - len(speakers)) if has_roles or recurs else None
     return speakers | set(list(dict.fromkeys(others))[:wanted])
 
 
-def _is_remark(opening: Opening) -> bool:
-    return opening.speaker.istitle() and opening.text[:1].isupper() and opening.text.endswith(_SENTENCE_ENDS)
+def _signs_of_speech(opening: Opening) -> int:
+    if not is_capitalised(opening.speaker):
+        return 0
+    is_sentence = opening.text[:1].isupper() and opening.text.endswith(_SENTENCE_ENDS)
+    return is_sentence + bool(_addresses_someone(opening.text))
 
 
 def _could_be_said(opening: Opening) -> bool:

@@ -13,7 +13,7 @@ from turntrack.files.columns import match_columns, row_id_column, transcript_col
 from turntrack.files.entries import UNKNOWN_SPEAKER, Context, Entry, TimeUnit
 from turntrack.files.times import find_unit, offset_of, read_times, set_seconds
 from turntrack.files.transcripts import scripts
-from turntrack.files.transcripts.shapes import WITHOUT_TURNS, shape_of
+from turntrack.files.transcripts.shapes import WITHOUT_TURNS, Shape, shape_of, unwrapped
 from turntrack.intake.feeds import Fields, remap, value_at
 from turntrack.intake.markup import exported_text
 
@@ -26,7 +26,7 @@ _LABEL_IN_LINE = re.compile(r"(?:\s\||\\n|\s)\s?(?=(\w{1,30}):\s)")
 
 
 def holds_dialogue(record: Fields, context: Context) -> bool:
-    if shape_of(record) or any(value_at(record, path) for path in WITHOUT_TURNS):
+    if shape_of(record) or unwrapped(record) or any(value_at(record, path) for path in WITHOUT_TURNS):
         return True
     text = record.get(transcript_column(record, context.fields) or "")
     return isinstance(text, str) and is_transcript(text, context)
@@ -53,31 +53,41 @@ def _speakers_in(cell: str, context: Context) -> set[str]:
 
 def read_record(file: str, line: int, record: Fields, name: str, context: Context) -> list[Entry]:
     """The turns of a record. `name` is the call's, unless the record has an id."""
+    if calls := _objects(unwrapped(record)):
+        return [
+            turn for n, call in enumerate(calls, 1) for turn in _read_call(file, line, call, f"{name}#{n}", context)
+        ]
+    return _read_call(file, line, record, name, context)
+
+
+def _read_call(file: str, line: int, record: Fields, name: str, context: Context) -> list[Entry]:
     shape = shape_of(record)
-    key = shape.turns if shape else transcript_column(record, context.fields)
-    if not shape and (reason := next((why for path, why in WITHOUT_TURNS.items() if value_at(record, path)), None)):
-        raise InvalidEvent(reason)
-    if not shape and not isinstance(record.get(key or ""), str):
-        raise InvalidEvent("the record holds no list of turns, as the others do")
-    keys = tuple(other for other, value in record.items() if other != key and not isinstance(value, list))
-    paths = _paths(keys, _CALL_FIELDS, _chosen(context, ("session_id", "meta")))
-    # A speech service's `id` names its job, which says less than the name of the file.
-    if "session_id" not in paths and not (shape and shape.unit):
-        paths = paths | {"session_id": (shape and shape.call) or row_id_column(keys) or ""}
-    fields = {field: value for field, value in remap(record, paths).items() if field in _CALL_FIELDS}
-    fields["session_id"] = context.new_call(
-        str(name if fields.get("session_id") in (None, "") else fields["session_id"])
-    )
-    call = Entry(file, line, fields)
-    if not shape:
-        return read_cell(Entry(file, line, fields | {"text": record[key or ""]}), context)
+    if shape is None:
+        if reason := next((why for path, why in WITHOUT_TURNS.items() if value_at(record, path)), None):
+            raise InvalidEvent(reason)
+        key = transcript_column(record, context.fields)
+        if key is None or not isinstance(record[key], str):
+            raise InvalidEvent("the record holds no list of turns, as the others do")
+        fields = _call_fields(record, Shape(key), name, context)
+        return read_cell(Entry(file, line, fields | {"text": record[key]}), context)
     turns = _objects(value_at(record, shape.turns))
     if shape.set_speakers:
         try:
             shape.set_speakers(record, turns)
         except (AttributeError, TypeError):
             raise InvalidEvent("a field that names the speakers has the wrong type") from None
-    return read_list(call, turns, context, shape.unit)
+    return read_list(Entry(file, line, _call_fields(record, shape, name, context)), turns, context, shape.unit)
+
+
+def _call_fields(record: Fields, shape: Shape, name: str, context: Context) -> Fields:
+    """What a record says of its call as a whole."""
+    keys = tuple(key for key, value in record.items() if key != shape.turns and not isinstance(value, list))
+    paths = _paths(keys, _CALL_FIELDS, _chosen(context, ("session_id", "meta")))
+    # A speech service's `id` names its job, which says less than the name of the file.
+    id_path = shape.call or (None if shape.unit else row_id_column(keys))
+    renamed = remap(record, ({"session_id": id_path} if id_path else {}) | paths)
+    fields = {field: renamed[field] for field in _CALL_FIELDS if renamed.get(field) not in (None, "")}
+    return fields | {"session_id": context.new_call(str(fields.get("session_id", name)))}
 
 
 def read_cell(call: Entry, context: Context) -> list[Entry]:
@@ -151,7 +161,7 @@ def _is_date(fields: Fields) -> bool:
 
 def _objects(turns: list[Any]) -> list[Fields]:
     if not all(isinstance(turn, dict) for turn in turns):
-        raise InvalidEvent("a turn of the dialogue is not a JSON object")
+        raise InvalidEvent("a dialogue or a turn is not a JSON object")
     return turns
 
 

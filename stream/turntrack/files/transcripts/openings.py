@@ -18,10 +18,11 @@ _TRAILING_TIME = re.compile(rf"(?<![\d:]){_TIME}\**$", re.IGNORECASE)
 # Not the colon of a link such as https://, nor that of a time such as 10:30.
 _COLON = re.compile(r"：|:(?!//)(?!(?<=\d:)\d)\**")
 _IN_BRACKETS = re.compile(rf"([\[(<【][^\])>】]{{1,64}}[\])>】](?: ?(?=[\[(]){_TIME})?):?", re.IGNORECASE)
-_BETWEEN_PARTS = re.compile(r"[\[\]()<>（）【】|]| [-–] ")
+_DASH = re.compile(r" [-–|>] |> |\t")
+_BETWEEN_PARTS = re.compile(r"[\[\]()<>（）【】]| [-–] ")
 _DECORATION = " *#_,-–\u200e\u200f\ufeff"
 _ZOOM_CHAT = re.compile(r"From (.+?) to .+")
-_NAME = re.compile(r"[^\W\d_][^!?;\"“”。，、！？={}]{0,47}|\+[\d -]{6,20}")
+_NAME = re.compile(r"[^\W\d_][^!?;\"“”。，、！？={}]{0,47}|\+?\d[\d -]{0,20}")
 _OTHER_SPEAKERS = re.compile(
     r"supervisor|manager|system|ivr|interpreter|(?:speaker|spk|person|channel|ch)[ _]?(?:\d+|[a-z]\b)", re.IGNORECASE
 )
@@ -40,9 +41,18 @@ Layout = Callable[[str, Roles], Opening | None]
 
 def before_colon(line: str, roles: Roles) -> Opening | None:
     """`[09:14] Kim (Agent): Hello`"""
+    return _before(_COLON, line, roles)
+
+
+def before_dash(line: str, roles: Roles) -> Opening | None:
+    """`Agent - Hello`, or with a bar or a tab."""
+    return _before(_DASH, line, roles)
+
+
+def _before(separator: re.Pattern[str], line: str, roles: Roles) -> Opening | None:
     time, line = split_time(line)
-    colon = _COLON.search(line, 0, _MAX_LABEL_CHARS)
-    return colon and _opening(line[: colon.start()], time, line[colon.end() :], roles)
+    gap = separator.search(line, 0, _MAX_LABEL_CHARS)
+    return gap and _opening(line[: gap.start()], time, line[gap.end() :], roles)
 
 
 def in_brackets(line: str, roles: Roles) -> Opening | None:
@@ -56,9 +66,12 @@ def on_own_line(line: str, roles: Roles) -> Opening | None:
     """`Speaker 1  0:04`, with the text below."""
     time, line = split_time(line)
     opening = None if len(line) > _MAX_LABEL_CHARS or _COLON.search(line) else _opening(line, time, "", roles)
-    if opening and (opening.is_role or is_capitalised(opening.speaker)) and not line.endswith((",", ".")):
-        return opening
-    return None
+    if not opening or opening.speaker[0].isdigit() or line.endswith((",", ".")):
+        return None
+    return opening if opening.is_role or is_capitalised(opening.speaker) else None
+
+
+LAYOUTS = (before_colon, in_brackets, on_own_line, before_dash)  # of two that fit alike, the first is taken
 
 
 def split_time(line: str) -> tuple[str | None, str]:

@@ -1,7 +1,7 @@
 """The shapes of JSON records that hold a whole call. To read another, add a line to `SHAPES`."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from turntrack.files.entries import TimeUnit
 from turntrack.intake.feeds import Fields, value_at
@@ -48,6 +48,12 @@ WITHOUT_TURNS = {
     "results.channels": "the Deepgram result has no utterances: ask for it with utterances=true and diarize=true",
     "audio_url": "the AssemblyAI result has no utterances: ask for it with speaker_labels",
 }
+
+
+def unwrapped(record: Fields) -> list[Any]:
+    """The calls of an export such as `{"data": [{"messages": ...}, ...]}`, or none."""
+    lists = (value for value in record.values() if isinstance(value, list) and value)
+    return next((calls for calls in lists if isinstance(calls[0], dict) and shape_of(calls[0])), [])
 
 
 def shape_of(record: Fields) -> Shape | None:
