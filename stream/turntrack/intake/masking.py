@@ -15,9 +15,10 @@ from turntrack.intake.privacy.digits import HAN_DIGITS, NUMBER_WORDS
 from turntrack.intake.privacy.numbers import NumberFinder
 from turntrack.intake.privacy.secrets import find_secret_numbers
 from turntrack.intake.privacy.spans import MASK, Span, fold, hide
+from turntrack.intake.privacy.strict.finder import StrictFinder
 from turntrack.intake.text import tokenize
 
-_MOST_PASSES = 5
+_MOST_PASSES = 8
 _LEAST_IBAN_DIGITS = 12
 _figures = re.compile(rf"[\d{HAN_DIGITS}][\dA-Za-z]*").findall
 _has_domain = re.compile(r"\.[A-Za-z]|\. (?i:com|org|net)\b| \. |(?i:\b(?:point|period|mail)\b)|点").search
@@ -25,13 +26,14 @@ _MASK = re.compile(MASK, re.IGNORECASE)
 
 
 class Masker:
-    def __init__(self, patterns: Iterable[str] = (), cues: Path | None = None) -> None:
+    def __init__(self, patterns: Iterable[str] = (), cues: Path | None = None, strict: bool = False) -> None:
         try:
             self._patterns = [re.compile(pattern) for pattern in patterns]
         except re.error as error:
             raise TurntrackError(f"the mask {error.pattern!r} is not a regular expression: {error}") from None
         self.cues = Cues(cues)
-        self._triggers = self.cues.triggers | emails.TRIGGERS | NUMBER_WORDS | {"at"}
+        self._strict = StrictFinder(self.cues) if strict else None
+        self._triggers = self.cues.announcing.triggers | emails.TRIGGERS | NUMBER_WORDS | {"at"}
 
     @cached_property
     def _numbers(self) -> NumberFinder:
@@ -43,11 +45,11 @@ class Masker:
 
     def may_change(self, text: str, tokens: list[str]) -> bool:
         """A quick test that spares most utterances the full search, when the call has no context."""
-        if self._patterns or "[" in text:
+        if self._patterns or "[" in text or (self._strict and self._strict.causes(text, tokens)):
             return True
         figures, words = _figures(text), 0
         if not self._triggers.isdisjoint(tokens):
-            if self.cues.may_announce(tokens) or _may_have_email(text, tokens):
+            if self.cues.announcing.possible(tokens) or _may_have_email(text, tokens):
                 return True
             words = sum(map(NUMBER_WORDS.__contains__, tokens))
         if not (figures or words):
@@ -60,8 +62,9 @@ class Masker:
         for pattern in self._patterns:
             text = _hide_matches(pattern, text)
         has_numbers = bool(_figures(text)) or not NUMBER_WORDS.isdisjoint(tokens)
-        has_cues = has_numbers or self.cues.may_announce(tokens)
+        has_cues = has_numbers or self.cues.announcing.possible(tokens)
         has_email = _may_have_email(text, tokens)
+        causes = self._strict.causes(text, tokens) if self._strict else set()
 
         # Each pass hides one kind of secret. The last finds nothing, so masking the result again changes nothing.
         length = 0
@@ -70,10 +73,15 @@ class Masker:
             cues = self.cues.find(folded) if has_cues or has_email else []
             turn = Reading(speaker, folded, cues, self._numbers.find(folded) if has_numbers else [])
             spans, found_length = self._find(turn, context, has_email)
+            if self._strict and not spans:
+                spans = self._strict.find(text, turn, causes, context.question)
             if not spans:
                 break
             text, length = hide(text, spans), found_length or length
-        return text, advance(context, turn, length, self.cues)
+        after = advance(context, turn, length, self.cues)
+        if self._strict:
+            after = after._replace(question=self._strict.question_after(turn, causes, context.question))
+        return text, after
 
     def _find(self, turn: Reading, context: Context, has_email: bool) -> tuple[list[Span], int]:
         """The secrets of the surest kind that the turn holds, and the length by which to know a read-back."""

@@ -9,6 +9,7 @@ from typing import Any
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.masking import Masker
 from turntrack.intake.privacy.context import Context
+from turntrack.intake.privacy.digits import DIGIT_NAMES, HAN_DIGITS
 from turntrack.intake.speakers import ALIASES as ALIASES
 from turntrack.intake.speakers import Roles
 from turntrack.intake.text import tokenize
@@ -16,6 +17,7 @@ from turntrack.intake.text import tokenize
 LEVELS = ("default", "strict")
 KEPT_CHARS = 2000
 EXCERPT_CHARS = 200
+_ANY_DIGIT = re.compile(rf"[\d{HAN_DIGITS}]|\b(?:{'|'.join(DIGIT_NAMES)})\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
 
@@ -31,7 +33,7 @@ class Preparer:
             raise TurntrackError(f"there is no privacy level {privacy!r}; choose {' or '.join(LEVELS)}")
         self.privacy = privacy
         self._roles = Roles(speakers)
-        self._mask = Masker(masks, cues)
+        self._mask = Masker(masks, cues, strict=privacy == "strict")
         self.role = lru_cache(1024)(self._role)
 
     def _role(self, speaker: str | int) -> str:
@@ -49,7 +51,7 @@ class Preparer:
         masked = text
         if context or self._mask.may_change(text, tokens):
             masked, after = self._mask.in_call(role, text, tokens, Context(*context))
-            context[:] = after if after.stage else ()
+            context[:] = after if any(after) else ()
         kept = masked[:KEPT_CHARS]
         return role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
 
@@ -57,4 +59,4 @@ class Preparer:
         """The start of a broken event. Its numbers may be broken too, so no digit is kept."""
         text = raw[: 8 * EXCERPT_CHARS].decode(errors="replace").replace("\0", "")
         text = _ESCAPE.sub(lambda match: chr(int(match[1] or "20", 16)), text).encode(errors="replace").decode()
-        return re.sub(r"\d", "#", self._mask(text)[:EXCERPT_CHARS])
+        return _ANY_DIGIT.sub("#", self._mask(text)[:EXCERPT_CHARS])

@@ -16,7 +16,7 @@ _LONGEST_READ_BACK = 4
 _REACH = 300  # characters in which an answer is looked for
 _introduction = re.compile(
     r"(?: address| id)?(?: (?:for|on|to|of) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
-    r"(?:\s*(?:(?:is|was|'s|should be|will be|would be)\b|[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
+    r"(?:\s*(?:(?:is|was|'s|should be|will be|would be)\b|\"?[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
 ).match
 _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|because) (?=i\b|it\b|my |the |can )|$")
 _CHUNK = re.compile(rf"[!-~{LETTERS}]+|\S")
@@ -61,7 +61,7 @@ def _answer(text: str, start: int, end: int, kind: str, cues: Cues) -> Iterator[
     first, last = _first_clause(text, start, end, cues)
     if find_mask(text, start, max(last, first + 1) + 12) and find_mask(text, start, end):
         end = last  # it is hidden already, and what follows is something else
-    elif kind in _LONGEST and first < last and not cues.remark.search(text, first, last):
+    elif kind in _LONGEST and first < last and not cues.pattern("remarks").search(text, first, last):
         clause = text[first:last]
         words = cues.substance(SPELLED_CODE.sub(" ", clause))
         is_sentence = len(words) > 1 and re.search(r"\b(?:i|you|we|me|my|the|to)\b", text[start:last])

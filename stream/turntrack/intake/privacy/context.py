@@ -31,6 +31,7 @@ class Context(NamedTuple):
     speaker: str = ""
     length: int = 0  # of what was last given, by which a read-back is known
     patience: int = 0
+    question: str = ""  # at the strict level, whether a name, an address or the like has been asked for
 
     def awaits(self, speaker: str) -> bool:
         """Whether this speaker's next words are the answer."""
@@ -88,10 +89,12 @@ def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
     if _is_own(sentence) and _is_left_open(after[-_LOOK_BACK:]) and len(cues.substance(after)) <= 1:
         return _opened(ANNOUNCED, _kinds(secrets), turn.speaker)
     # "Can I have your password?" asks for it, but "Can I reset your password?" does not.
-    lead = cues.request.split(sentence)
-    is_remark = _is_own(sentence) or cues.remark.search(lead[-1]) or re.match(r" (?:has|was|will|reset)\b", after)
+    lead = cues.pattern("requests").split(sentence)
+    is_remark = (
+        _is_own(sentence) or cues.pattern("remarks").search(lead[-1]) or re.match(r" (?:has|was|will|reset)\b", after)
+    )
     is_request = len(lead) > 1 or (end and end[0] == "?") or not cues.substance(sentence + after)
-    if is_remark or not (is_request or cues.request.search(after[:12])):
+    if is_remark or not (is_request or cues.pattern("requests").search(after[:12])):
         return _opened(MENTIONED, "", turn.speaker)
     is_direct = len(cues.substance(lead[-1])) <= 2 and not re.search(r"\b(?:an?|by|via|you|to|in|\w+ing) ", lead[-1])
     in_words = () if is_direct else ("password", "email")
@@ -109,7 +112,7 @@ def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length
 
 
 def _asks_something_else(text: str, cues: Cues) -> bool:
-    question = cues.question.search(text)
+    question = cues.pattern("questions").search(text)
     if not question:
         return False
     rest = text[question.start() :]
@@ -138,7 +141,7 @@ def _worn(context: Context, turn: Reading, cues: Cues) -> Context:
     patience = context.patience - max(1, len(cues.substance(turn.text)))
     if patience <= 0:
         return NOTHING
-    if context.awaits(turn.speaker) and cues.remark.search(turn.text):
+    if context.awaits(turn.speaker) and cues.pattern("remarks").search(turn.text):
         # After "I forgot it", digits may still come, but the next words are no password.
         return context._replace(kinds="", patience=patience)
     return context._replace(patience=patience)

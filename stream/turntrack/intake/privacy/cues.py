@@ -2,8 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Iterable
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -57,6 +57,24 @@ def _read_lists(path: Path) -> dict[str, list[str]]:
     return {name: [_SEPARATOR.sub(" ", fold(one)).strip() for one in phrases] for name, phrases in lists.items()}
 
 
+class Phrases:
+    """Tells from a turn's tokens, far sooner than a search could, which lists may have a phrase in it."""
+
+    def __init__(self, lists: Mapping[str, list[str]]) -> None:
+        self._by_longest_token: dict[str, list[tuple[frozenset[str], str]]] = {}
+        for name, phrases in lists.items():
+            for tokens in map(tokenize, phrases):
+                self._by_longest_token.setdefault(max(tokens, key=len), []).append((frozenset(tokens), name))
+        self.triggers = frozenset(self._by_longest_token)
+
+    def possible(self, tokens: list[str]) -> set[str]:
+        if self.triggers.isdisjoint(tokens):
+            return set()
+        present = set(tokens)
+        candidates = (one for key in present & self.triggers for one in self._by_longest_token[key])
+        return {name for needed, name in candidates if needed <= present}
+
+
 class Cues:
     """Every method takes folded text. Patterns are compiled when first needed, which keeps start-up quick."""
 
@@ -73,36 +91,16 @@ class Cues:
             word for phrase in self.lists["linking"] + self.lists["small_talk"] for word in WORD.findall(phrase)
         )
         self._idle_tokens = NUMBER_WORDS.union(tokenize(" ".join(self._small_talk)))
-        # The tokens of each announcing phrase, under the longest of them.
-        self._phrases: dict[str, list[frozenset[str]]] = {}
-        for tokens in (tokenize(phrase) for kind in _ANNOUNCING for phrase in self.lists[kind]):
-            self._phrases.setdefault(max(tokens, key=len), []).append(frozenset(tokens))
-        self.triggers = frozenset(self._phrases)
+        self.announcing = Phrases({kind: self.lists[kind] for kind in _ANNOUNCING})
+        self.pattern = cache(self._pattern)
 
-    def may_announce(self, tokens: list[str]) -> bool:
-        """Whether the tokens include all those of some phrase that announces a secret."""
-        keys = self.triggers.intersection(tokens)
-        if not keys:
-            return False
-        present = set(tokens)
-        return any(phrase <= present for key in keys for phrase in self._phrases[key])
+    def _pattern(self, name: str) -> re.Pattern[str]:
+        return re.compile(any_of(self.lists[name]))
 
     @cached_property
     def _cue(self) -> re.Pattern[str]:
         # Linking phrases are matched only to be passed over: the "by" of "followed by" is no cue.
         return re.compile(any_of([*self._kinds, *(phrase for phrase in self.lists["linking"] if " " in phrase)]))
-
-    @cached_property
-    def request(self) -> re.Pattern[str]:
-        return re.compile(any_of(self.lists["requests"]))
-
-    @cached_property
-    def question(self) -> re.Pattern[str]:
-        return re.compile(any_of(self.lists["questions"]))
-
-    @cached_property
-    def remark(self) -> re.Pattern[str]:
-        return re.compile(any_of(self.lists["remarks"]))
 
     def is_all_small_talk(self, tokens: list[str]) -> bool:
         """Digits and single characters aside. A quick test, which errs towards yes."""

@@ -130,5 +130,5 @@ def _mask(number: Number, kinds: str) -> str:
     if is_card(number.digits):
         return "[CARD]"
     may_be_phone = kinds in ("", "hints") or "phone" in kinds or number.said[0] == "+"
-    likely = "phone" in kinds or len(number.groups) > 1
+    likely = "phone" in kinds or (len(number.groups) > 1 and "and" not in number.said)
     return "[PHONE]" if may_be_phone and is_phone(number.digits, number.said[0] == "+", likely) else "[NUMBER]"

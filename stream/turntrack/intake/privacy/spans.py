@@ -29,11 +29,12 @@ def fold(text: str) -> str:
 
 
 def hide(text: str, spans: Iterable[Span]) -> str:
-    """Spans that overlap become one, with the mask of the first."""
+    """Spans that overlap become one, with the mask of the first. So do the words of one name."""
     pieces: list[str] = []
     done = 0
     for start, end, mask in sorted(spans, key=lambda span: (span.start, -span.end)):
-        if start >= done:
+        is_same_name = mask == "[NAME]" and pieces[-1:] == [mask] and text[done:start] in (" ", "-")
+        if start >= done and not is_same_name:
             pieces += text[done:start], mask
         done = max(done, end)
     return "".join(pieces) + text[done:]

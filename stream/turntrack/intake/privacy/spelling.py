@@ -10,15 +10,14 @@ _RADIO_ALPHABET = (
     "|romeo|sierra|tango|uniform|victor|whiske?y|x-?ray|yankee|zulu"
 )
 _START, _END = rf"(?<!{LETTER}|['\[<&])", rf"(?!{LETTER}|')"
-_EXPLAINED = rf"[a-z] (?:for|as in|like) [a-z]{{2,12}}{_END}"
+_EXPLAINED = rf"[a-z] (?:for|as in) [a-z]{{2,12}}{_END}"
+_WELL_EXPLAINED = rf"(?=(?P<letter>[a-z]) (?:for|as in) (?P=letter)){_EXPLAINED}"
 _LETTER = rf"(?:(?:capital|small|lower ?case|upper ?case|double) )?(?:{_EXPLAINED}|(?:{_RADIO_ALPHABET}|[a-z]){_END})"
 _SIGN = rf"(?:dot|underscore|dash|hyphen|hash|exclamation (?:mark|point)){_END}"
 _GAP = r"(?:[\s,.\-]|(?:uh|um|erm?|and|then)\b){0,8}+"
 
 # Three letters or more, or one that is explained: "r o w", "b for bravo".
-SPELLED_WORD = re.compile(
-    rf"{_START}(?:{_LETTER}(?:{_GAP}{_LETTER}){{2,}}+|(?![ai] ){_EXPLAINED}(?:{_GAP}{_LETTER})*+)"
-)
+SPELLED_WORD = re.compile(rf"{_START}(?:{_LETTER}(?:{_GAP}{_LETTER}){{2,}}+|{_WELL_EXPLAINED}(?:{_GAP}{_LETTER})*+)")
 _SYMBOL = rf"(?:{_LETTER}|{_SIGN}|{PIECE})"
 # Letters, digits and signs, one after another: "k 7 dash q".
 SPELLED_CODE = re.compile(rf"{_START}{_SYMBOL}(?:{_GAP}{_START}{_SYMBOL})*+")

@@ -1,0 +1,1 @@
+"""The strict level: names, street addresses, dates of birth and every identifier."""

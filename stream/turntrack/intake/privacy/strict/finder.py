@@ -1,0 +1,92 @@
+"""Runs those of the strict level's searches that a turn gives cause for."""
+
+import re
+from collections.abc import Iterator
+
+from turntrack.intake.privacy.context import Reading
+from turntrack.intake.privacy.cues import Cues, Phrases
+from turntrack.intake.privacy.spans import Span
+from turntrack.intake.privacy.spelling import SPELLED_WORD
+from turntrack.intake.privacy.strict import addresses, identifiers, names
+from turntrack.intake.privacy.strict.tagger import shipped_tagger
+
+_QUESTIONS = ("name", "address", "birth", "quantity")
+_has_identifier = re.compile(r"\d(?:\d\d|(?<=[A-Za-z]\d)|(?![ap]m|[AP]M|st|nd|rd|th)[A-Za-z]| [a-z]{1,2} \d)").search
+_has_spelling = re.compile(
+    r"[ .,-][A-Za-z](?:[ .,-]+[A-Za-z](?![A-Za-z'])| (?:for|as in) )|^[A-Za-z] (?:for|as) "
+).search
+_RADIO_WORDS = frozenset(
+    {"alpha", "bravo", "charlie", "echo", "foxtrot", "kilo", "lima", "oscar", "romeo", "sierra", "tango"}
+)
+_has_domain_ending = re.compile(r"[a-z](?:com|coin|couk|org|net|edu|mail(?:in|co)?)\b").search
+
+
+class StrictFinder:
+    def __init__(self, cues: Cues) -> None:
+        self._cues, self._tagger = cues, shipped_tagger()
+        lists = (*_QUESTIONS, "titles", "streets", "short_streets")
+        self._phrases = Phrases({name: cues.lists[name] for name in lists})
+
+    def causes(self, text: str, tokens: list[str]) -> set[str]:
+        """The searches that might find something. For most turns there are none."""
+        causes = self._phrases.possible(tokens)
+        if any(map(self._tagger.describer.may_be_name, tokens)):
+            causes.add("words")
+        if _has_identifier(text):
+            causes.add("identifiers")
+        if _has_spelling(text) or not _RADIO_WORDS.isdisjoint(tokens):
+            causes.add("spelling")
+        if not text.isascii():
+            causes.add("mandarin")
+        return causes
+
+    def find(self, text: str, turn: Reading, causes: set[str], asked: str) -> list[Span]:
+        """The spans of the surest kind that the turn holds. `asked` is what `question_after` gave for the last turn."""
+        return list(self._by_rule(text, turn, causes, asked)) or list(self._by_guess(text, turn, causes, asked))
+
+    def _by_rule(self, text: str, turn: Reading, causes: set[str], asked: str) -> Iterator[Span]:
+        folded, cues = turn.text, self._cues
+        if "streets" in causes or "short_streets" in causes:
+            yield from addresses.find_streets(text, folded, cues)
+        if "address" in asked:
+            yield from addresses.find_answer(text, folded, 0, cues)
+        if "address" in causes and (cue := cues.pattern("address").search(folded)):
+            yield from addresses.find_answer(text, folded, cue.end(), cues)
+        if "identifiers" in causes:
+            yield from (Span(*code.span(), "[ADDRESS]") for code in addresses.POSTCODE.finditer(folded))
+        if turn.numbers or "birth" in causes or "birth" in asked:
+            cue = cues.pattern("birth").search(folded) if "birth" in causes else None
+            yield from identifiers.find_birth_dates(folded, cue.end() if cue else 0 if "birth" in asked else None)
+        if "words" in causes and _has_domain_ending(folded):
+            yield from identifiers.find_run_together_emails(folded)
+        if "mandarin" in causes:
+            yield from names.find_mandarin(folded)
+            yield from addresses.find_mandarin(folded)
+
+    def _by_guess(self, text: str, turn: Reading, causes: set[str], asked: str) -> Iterator[Span]:
+        folded, cues = turn.text, self._cues
+        if "identifiers" in causes or "[number]" in folded:
+            yield from identifiers.find_codes(folded)
+        if turn.numbers:
+            yield from identifiers.find_numbers(turn, cues, "quantity" in asked)
+        if "spelling" in causes:
+            yield from (Span(*word.span(), "[NAME]") for word in SPELLED_WORD.finditer(folded))
+        if "name" in causes or "titles" in causes:
+            yield from names.find_introduced(folded, cues)
+        if "name" in asked:
+            yield from names.find_answer(folded, cues)
+        if "[name]" in folded:
+            yield from names.find_other_parts(folded, cues)
+        if "words" in causes:
+            yield from names.find_capitalised(text)
+            yield from self._tagger.find(text, "name" in asked)
+
+    def question_after(self, turn: Reading, causes: set[str], asked: str) -> str:
+        """What the next turn may be the answer to: some of `_QUESTIONS`, joined by spaces."""
+        found = []
+        for name in causes.intersection(_QUESTIONS):
+            cue = self._cues.pattern(name).search(turn.text)
+            if cue and "[" not in turn.text[cue.end() :]:
+                found.append(name)
+        is_pause = asked and "[" not in turn.text and not self._cues.substance(turn.text)
+        return " ".join(sorted(found)) or (asked if is_pause else "")

@@ -1,0 +1,126 @@
+"""Dates of birth, and every number or code that could single out a person, an order or an account."""
+
+import re
+from collections.abc import Iterator
+
+from turntrack.intake.privacy import digits
+from turntrack.intake.privacy.context import Reading
+from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.lexicon import CHAT, COMMON, ORDINARY, looks_personal, shipped_lexicon
+from turntrack.intake.privacy.numbers import Number
+from turntrack.intake.privacy.spans import Span
+from turntrack.intake.privacy.spelling import MIXED_WORD
+
+_ORDINAL = (
+    r"\b(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]{3,5}teen|twentie|thirtie)th)\b"
+)
+_DATE_PART = rf"(?:\d++(?: ?(?:st|nd|rd|th)\b)?|{digits.MONTH}|{_ORDINAL}|{digits.PIECE}|十)[年月日号]?"
+_DATE = re.compile(rf"{_DATE_PART}(?:(?:[ ,./'-]|\b(?:of|the|uh|um|and)\b){{0,6}}+{_DATE_PART})*+")
+_has_month = re.compile(rf"{digits.MONTH}|月|\d[./-]\d\d?[./-]\d").search
+_has_birth_year = re.compile(r"(?<!\d)(?:19\d\d|200\d)(?![\d:])|nineteen \w+ty").search
+
+_LETTER_CODE = re.compile(
+    r"(?:\b\d+|\[number\]) (?!a |i |x |to|or|of|on|at|in|by|is|my|no|am|pm|st|nd|rd|th)[a-z]{1,2} (?:\d+\b|\[number\])"
+)
+_letters_before = re.compile(r"(?<![\w'/])([a-z]{1,3})[ -]?$").search
+_letters_after = re.compile(r"[ -]?([a-z]{1,3})(?![\w'.])").match
+_follows_preposition = re.compile(
+    rf"(?:\b(?:at|by|until|till|from|since|before|after|around|about|between|in|for|of|under|over|than|year)"
+    rf"|{digits.MONTH}),? $"
+).search
+_is_hour_or_sum = re.compile(r"\d{3}|(?:[01]\d|2[0-3])[0-5]\d").fullmatch
+_is_spoken_time = re.compile(r"(?:[01]?\d|2[0-3]) [0-5][05]").fullmatch
+# Text without punctuation runs an address together: "sam 42 examplecom".
+_RUN_TOGETHER_EMAIL = re.compile(
+    r"(?<![\w.@])(?:(?P<name>[a-z]{2,30}) (?:\d{1,10} )?)?"
+    r"(?P<domain>[a-z]{3,60}?(?:com|coin|couk|org|net|edu|mailin|mailco|mail))\b(?![.@]\w)"
+)
+
+
+def find_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
+    """`due_from` is the place after which a date of birth is expected, if one is."""
+    if due_from is None and not _has_birth_year(text):
+        return
+    for date in _DATE.finditer(text):
+        said = date[0]
+        is_due = (
+            due_from is not None and 0 <= date.start() - due_from < 60 and "[date]" not in text[due_from : date.start()]
+        )
+        if _has_month(said):
+            is_birth = (is_due and said != "may") or bool(_has_birth_year(said))
+        else:
+            is_birth = is_due and (sum(map(str.isdecimal, said)) >= 4 or " " in said or said.endswith("th"))
+        if is_birth:
+            yield Span(*date.span(), "[DATE]")
+            due_from = None if is_due else due_from
+
+
+def find_codes(text: str) -> Iterator[Span]:
+    for word in MIXED_WORD.finditer(text):
+        if looks_personal(word[0]) and not re.match(r"[$€£]|[\d:.-]+[ap]\.?m\b|\d+-[a-z]{3,}$|.*[<&].*[>;]", word[0]):
+            yield Span(*word.span(), "[NUMBER]")
+    yield from (Span(*code.span(), "[NUMBER]") for code in _LETTER_CODE.finditer(text))
+    for mask in re.finditer(r"\[number\]", text):
+        start, end = _with_letters(text, *mask.span())
+        if (start, end) != mask.span():
+            yield Span(start, end, "[NUMBER]")
+
+
+def find_numbers(turn: Reading, cues: Cues, is_quantity_due: bool) -> Iterator[Span]:
+    text = turn.text
+    is_bare = len(text) < 60 and not any(map(str.isalpha, set(cues.substance(text)) - digits.NUMBER_WORDS))
+    if is_bare and is_quantity_due:
+        return
+    amount_ends = {cue.end for cue in turn.cues if cue.kind == "amounts"}
+    for number in turn.numbers:
+        if number.form != "digits":
+            continue
+        start, end = _with_letters(text, number.start, number.end)
+        if number.said.isdigit() and 0 < end - start - len(number.said) <= 2 * len(number.said) - 1:
+            yield Span(start, end, "[NUMBER]")
+            continue
+        if len(number.digits) < (2 if is_bare and number.said.isdigit() else 3):
+            continue
+        is_amount = any(number.start - gap in amount_ends for gap in range(9)) and not text.endswith(
+            " to ", 0, number.start
+        )
+        if is_amount or not (is_bare or _may_identify(text, number)) or _is_spoken_time(number.said):
+            continue
+        yield Span(number.start, number.end, "[NUMBER]")
+
+
+def _with_letters(text: str, start: int, end: int) -> tuple[int, int]:
+    """Take in the letters of a code such as "qx 4471 b"."""
+    before, after = _letters_before(text, max(0, start - 6), start), _letters_after(text, end)
+    if before and _is_no_word(before[1]):
+        start = before.start()
+    if after and _is_no_word(after[1]):
+        end = after.end()
+    return start, end
+
+
+def _is_no_word(letters: str) -> bool:
+    is_known = {COMMON, ORDINARY, CHAT} & set(shipped_lexicon().traits.get(letters, ""))
+    return not is_known and not re.fullmatch(rf"[aiux]|[ap]m|st|nd|rd|th|rs|{digits.MONTH}", letters)
+
+
+def _may_identify(text: str, number: Number) -> bool:
+    """Whether a number within a sentence is no hour, year or round sum."""
+    before = text[max(0, number.start - 16) : number.start]
+    if re.search(r"(?:number|no|id|#|code|ref\w*|order|ticket|policy)\W*(?:is )?$", before):
+        return True
+    if digits.is_everyday(number.said, number.groups) or len(number.groups) == len(number.digits) // 2 <= 2:
+        return False
+    return not (_is_hour_or_sum(number.digits) and _follows_preposition(before))
+
+
+def find_run_together_emails(text: str) -> Iterator[Span]:
+    traits = shipped_lexicon().traits
+    for match in _RUN_TOGETHER_EMAIL.finditer(text):
+        domain = match["domain"]
+        if domain in traits or domain.endswith(("welcom", "intranet")) or domain in ("gmail", "hotmail", "webmail"):
+            continue
+        has_number = match["name"] and match.start("domain") > match.end("name") + 1
+        is_named = match["name"] and CHAT not in traits.get(match["name"], "") and (has_number or len(domain) <= 10)
+        start = match.start() if is_named else match.end("name") + 1 if has_number else match.start("domain")
+        yield Span(start, match.end(), "[EMAIL]")

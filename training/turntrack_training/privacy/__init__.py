@@ -1,0 +1,1 @@
+"""Builds the word lists and weights by which names are found."""
