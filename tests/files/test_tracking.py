@@ -70,6 +70,13 @@ def test_an_interrupted_job_leaves_the_earlier_output(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("out.jsonl", "earlier")]
 
 
+def test_turns_that_inherit_a_wide_meta_are_tracked_a_few_at_a_time(tmp_path):
+    start = {"session_id": "a", "type": "start", "meta": {f"key{n}": n for n in range(400)}}
+    source = Source(write_lines(tmp_path / "a.jsonl", [start, *[say("a", "hi")] * 600]))
+    turns = [lines.count(b'"type":"topic"') for lines, _ in track_source(source, Settings())]
+    assert sum(turns) == 600 and max(turns) <= 512
+
+
 def test_ended_calls_leave_memory(monkeypatch):
     monkeypatch.setattr(tracker, "REMEMBERED_RECORDS", 10)
     api = Tracker()

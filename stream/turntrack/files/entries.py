@@ -13,8 +13,7 @@ import msgspec
 from turntrack.intake.speakers import Roles
 
 log = logging.getLogger(__name__)
-# A block is tracked at once, and each of its turns holds a copy of its call's `meta`.
-BLOCK_RECORDS = 1024
+BLOCK_RECORDS = 4096
 PROBLEM = "turntrack.problem"
 UNKNOWN_SPEAKER = "unknown"
 _PLACES_SHOWN = 3

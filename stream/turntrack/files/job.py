@@ -25,6 +25,7 @@ from turntrack.tracker import Calls
 
 log = logging.getLogger(__name__)
 _BLOCKS_AHEAD = 2
+_WIDE_RECORD_BYTES, _RECORDS_AFTER_WIDE = 1024, 512
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -112,9 +113,19 @@ def _warn(findings: list[_Findings], settings: Settings) -> None:
         log.warning("%s", message)
 
 
+def _batches(source: Source) -> Iterator[Block]:
+    """The blocks, in small parts once a record has been wide, since each later turn gets a copy of its `meta`."""
+    has_been_wide = False
+    for block in source.blocks():
+        has_been_wide = has_been_wide or max(map(len, block.records)) > _WIDE_RECORD_BYTES
+        size = _RECORDS_AFTER_WIDE if has_been_wide else len(block.records)
+        for start in range(0, len(block.records), size):
+            yield block._replace(lines=block.lines[start : start + size], records=block.records[start : start + size])
+
+
 def _alone(source: Source, settings: Settings) -> Iterator[list[Results]]:
     share = _Share(source, settings)
-    for block in source.blocks():
+    for block in _batches(source):
         yield [share.track(block)]
     yield [share.close()]
 
@@ -140,7 +151,7 @@ def _through(pipes: list[Connection], source: Source) -> Iterator[list[Results]]
 
     def feed() -> None:
         try:
-            for block in chain(source.blocks(), [None]):
+            for block in chain(_batches(source), [None]):
                 pending.put([thread.submit(_exchange, pipe, block) for thread, pipe in lanes])
             pending.put(None)
         except Exception as error:

@@ -23,6 +23,7 @@ READABLE = (
 )
 _KEYS_SHOWN = 8
 _BLOCKS_TO_JUDGE = 2
+_RECORDS_SAMPLED = 1000
 _FEWEST_TO_JUDGE_A_PIPE = 5  # one bad line must not end live input
 
 
@@ -37,7 +38,7 @@ def read_records(blocks: Iterator[Block], name: str | None, feed: Feed, context:
     blocks = chain(head, blocks)
     rename = Renamer(context.fields)
     if any(_is_event(record, feed, rename) for record in _parsed(raws)):
-        sample = _parsed(head[0].records)
+        sample = _parsed(raws[:_RECORDS_SAMPLED])
         yield from _events(file, blocks, sample, rename, context) if feed.shape == "turntrack" else blocks
     elif any(dialogues.holds_dialogue(record, context) for record in _parsed(raws)):
         for block in blocks:
