@@ -77,7 +77,7 @@ def test_only_what_people_say_is_a_turn(tmp_path):
 
 def test_each_record_is_a_call_whatever_its_id(tmp_path):
     shared = {"id": 7, "conversations": turns("from", ["gpt", "human"], "value")}
-    records = [shared, shared, {"messages": MESSAGES}, {"call_id": "c", "transcript": LOG}]
+    records = [shared, shared, {"messages": MESSAGES}, {"call_id": "c", "audio_url": "c.wav", "transcript": LOG}]
     events = events_of(saved(tmp_path, "chats.jsonl", as_lines(records)))
     assert said(events) == CALL * 4
     assert [event.session_id for event in events[::3]] == ["7", "7#2", "chats#3", "c"]
@@ -104,7 +104,7 @@ def test_labels_and_chosen_fields_are_read(tmp_path):
         ({"messages": [{"role": "user", "words": "hi"}]}, "--field text=KEY"),
         ({"messages": [{"role": "user", "content": "\ud800"}]}, "surrogate"),
         ({"results": {"channels": [{}]}}, "utterances=true"),
-        ({"audio_url": "a.wav", "utterances": None, "text": "Hello."}, "speaker_labels"),
+        ({"status": "completed", "utterances": None, "text": "Hello."}, "speaker_labels"),
         ({"other": 1}, "no list of turns"),
     ],
 )

@@ -13,7 +13,7 @@ from turntrack.files.columns import match_columns, row_id_column, transcript_col
 from turntrack.files.entries import UNKNOWN_SPEAKER, Context, Entry, TimeUnit
 from turntrack.files.times import find_unit, offset_of, read_times, set_seconds
 from turntrack.files.transcripts import scripts
-from turntrack.files.transcripts.shapes import WITHOUT_TURNS, Shape, shape_of, unwrapped
+from turntrack.files.transcripts.shapes import Shape, shape_of, unwrapped, why_no_turns
 from turntrack.intake.feeds import Fields, remap, value_at
 from turntrack.intake.markup import exported_text
 
@@ -26,7 +26,7 @@ _LABEL_IN_LINE = re.compile(r"(?:\s\||\\n|\s)\s?(?=(\w{1,30}):\s)")
 
 
 def holds_dialogue(record: Fields, context: Context) -> bool:
-    if shape_of(record) or unwrapped(record) or any(value_at(record, path) for path in WITHOUT_TURNS):
+    if shape_of(record) or unwrapped(record) or why_no_turns(record):
         return True
     text = record.get(transcript_column(record, context.fields) or "")
     return isinstance(text, str) and is_transcript(text, context)
@@ -45,25 +45,21 @@ def roles_in(cell: str, context: Context) -> set[str]:
 def _speakers_in(cell: str, context: Context) -> set[str]:
     trial = Context(roles=context.roles, day_first=True)  # whose notices reach nobody
     with suppress(TurntrackError):
-        return {
-            str(turn.fields["speaker"]) for turn in read_cell(Entry("", 0, {"session_id": "", "text": cell}), trial)
-        }
+        turns = read_cell(Entry("", 0, {"session_id": "", "text": cell}), trial)
+        return {str(turn.fields["speaker"]) for turn in turns}
     return set()
 
 
 def read_record(file: str, line: int, record: Fields, name: str, context: Context) -> list[Entry]:
     """The turns of a record. `name` is the call's, unless the record has an id."""
-    if calls := _objects(unwrapped(record)):
-        return [
-            turn for n, call in enumerate(calls, 1) for turn in _read_call(file, line, call, f"{name}#{n}", context)
-        ]
-    return _read_call(file, line, record, name, context)
+    calls = {f"{name}#{place}": call for place, call in enumerate(_objects(unwrapped(record)), 1)} or {name: record}
+    return [turn for call_name, call in calls.items() for turn in _read_call(file, line, call, call_name, context)]
 
 
 def _read_call(file: str, line: int, record: Fields, name: str, context: Context) -> list[Entry]:
     shape = shape_of(record)
     if shape is None:
-        if reason := next((why for path, why in WITHOUT_TURNS.items() if value_at(record, path)), None):
+        if reason := why_no_turns(record):
             raise InvalidEvent(reason)
         key = transcript_column(record, context.fields)
         if key is None or not isinstance(record[key], str):
@@ -128,14 +124,14 @@ def read_list(call: Entry, turns: list[Fields], context: Context, unit: TimeUnit
 
 def _set_times(call: Entry, spoken: list[Fields], column: str, unit: TimeUnit | None, context: Context) -> None:
     unit = unit or find_unit(call.file, spoken, column, context)
+    if all(offset_of(fields) is not None for fields in spoken):
+        spoken.sort(key=lambda fields: offset_of(fields) or 0)  # a result may list one channel after the other
     for fields in spoken:
         if offset_of(fields) is not None:
             set_seconds(fields, unit, column)
             fields["audio_time"] = fields.pop("timestamp")
         elif isinstance(fields.get("timestamp"), str) and (time := fields.pop("timestamp")):
             fields |= read_times(call.file, {call.line: time}, context.day_first)[call.line]
-    if all(isinstance(fields.get("audio_time"), int | float) for fields in spoken):
-        spoken.sort(key=lambda fields: fields["audio_time"])  # a result may list one channel after the other
 
 
 def _in_call(call: Entry, turns: list[Fields], context: Context) -> list[Entry]:

@@ -43,11 +43,15 @@ SHAPES = (
     Shape("conversations"),  # ShareGPT
     *map(Shape, ("utterances", "segments", "turns", "transcript", "conversation", "dialogue")),
 )
-# Results for which no turns were asked, by a path that tells their maker.
-WITHOUT_TURNS = {
-    "results.channels": "the Deepgram result has no utterances: ask for it with utterances=true and diarize=true",
-    "audio_url": "the AssemblyAI result has no utterances: ask for it with speaker_labels",
-}
+
+
+def why_no_turns(record: Fields) -> str | None:
+    """What to do about a service's result for which no turns were asked."""
+    if value_at(record, "results.channels"):
+        return "the Deepgram result has no utterances: ask for it with utterances=true and diarize=true"
+    if "utterances" in record and "status" in record:
+        return "the AssemblyAI result has no utterances: ask for it with speaker_labels"
+    return None
 
 
 def unwrapped(record: Fields) -> list[Any]:
