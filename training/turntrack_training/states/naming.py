@@ -1,100 +1,133 @@
-"""Names for states, from the phrases and words that tell each from the others."""
+"""Names for states: who speaks in each, and a short line that is typical of it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain, count
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from turntrack.intake.text import is_unspaced, without_symbols
+from turntrack.intake.privacy import looks_personal
+from turntrack.intake.text import is_unspaced, tokenize, without_symbols
+from turntrack.intake.words import shown_words
 from turntrack.models.bundle import State
-from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.corpus import Corpus, Utterance, utterances_of
 from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.states.chain import Array
 
 TELLING_WORDS = 8
+LINE_WIDTH = 48  # a character of a script without spaces counts twice
 PERSISTS = 0.5  # the overlap, as Dice's coefficient, at which a state is still the same one
 _SAMPLE_TURNS = 600
 _ONE_SPEAKER = 0.8
 _CONTRACTED = frozenset(("s", "t", "m", "d", "ll", "re", "ve"))
-_EMPTY = (ENGLISH_STOP_WORDS | _CONTRACTED | {"uh", "um", "mm", "like"}) - {"name", "else", "no", "where", "when"}
-_WEAK_ENDS = frozenset(("a", "an", "the", "to", "of", "and", "that", "的"))
-_WEAK_STARTS = frozenset(("'", "me", "like", "has", "to", "of", "and", "that", "的"))
-_PARTICLES = frozenset("的是了")  # a pair of characters with one of these is seldom a word
-Phrase = tuple[str, ...]
+_FILLERS = frozenset(("uh", "um", "mm", "like", "just", "don", "did", "does"))
+_EMPTY = (ENGLISH_STOP_WORDS | _CONTRACTED | _FILLERS) - {"name", "else", "no", "where", "when"}
+_PARTICLES = frozenset("的是了吗呢吧啊呀在我你您他它这那有和也就都个为把从到至をにはがのでともへかねよ")
+_SENTENCE_END = re.compile(r"(?<=[.?!])\s+|(?<=[。？！])|[，、；]")
+_is_identifying = re.compile(r"\d{3}|@|[^\W_]_[^\W_]").search
+
+
+def is_readable(word: str) -> bool:
+    """Whether a word says something when it stands alone."""
+    stem = word.partition("'")[0]
+    return stem[:1].isalpha() and stem not in _EMPTY and stem not in _PARTICLES
+
+
+class Wording:
+    """What is said in each state, from an even sample of its turns. `states` has the state of each of the corpus's."""
+
+    def __init__(self, corpus: Corpus, states: Array, size: int, is_allowed: Callable[[str], bool] = bool) -> None:
+        self._utterances = utterances_of(corpus)
+        rows = [np.flatnonzero(states == state) for state in range(size)]
+        self._samples: list[list[int]] = [own[:: 1 + len(own) // _SAMPLE_TURNS].tolist() for own in rows]
+        self._words = {row: set(shown_words(self._utterances[row].text)) for row in chain(*self._samples)}
+
+        call_of = np.repeat(np.arange(len(corpus)), [len(dialogue.utterances) for dialogue in corpus]).tolist()
+        calls = Counter(
+            word for word, _ in {(word, call_of[row]) for row, said in self._words.items() for word in said}
+        )
+        self._safe = {word for word, n in calls.items() if n > 1 and is_allowed(word) and not looks_personal(word)}
+
+        self._rates = rates = [self._rates_in(sample) for sample in self._samples]
+        overall: Counter[str] = Counter()
+        for own, rate in zip(rows, rates, strict=True):
+            overall.update({word: share * len(own) / len(states) for word, share in rate.items()})
+        # A word tells of a state if it is said there often, and more often than elsewhere.
+        self._worth = [{word: r * math.log(r / overall[word]) for word, r in rate.items()} for rate in rates]
+
+    def _rates_in(self, sample: list[int]) -> dict[str, float]:
+        uses = Counter(word for row in sample for word in self._words[row])
+        return {word: n / len(sample) for word, n in uses.items()}
+
+    def telling_words(self, state: int) -> list[str]:
+        worth = self._worth[state]
+        fit = [word for word in worth if worth[word] > 0 and word in self._safe and is_readable(word)]
+        return sorted(fit, key=lambda word: (-worth[word], word))[:TELLING_WORDS]
+
+    def typical_turns(self, state: int, most: int) -> list[int]:
+        """The rows of typical turns, no two of them alike."""
+        chosen: list[int] = []
+        for row in sorted(self._samples[state], key=lambda row: -self._typicality(state, self._words[row])):
+            words = self._words[row]
+            if not any(2 * len(words & self._words[o]) >= min(len(words), len(self._words[o])) for o in chosen):
+                chosen.append(row)
+            if len(chosen) == most:
+                break
+        return chosen
+
+    def typical_lines(self, state: int) -> list[str]:
+        """Short lines, the most typical first. None has a word that looks personal, or that only one call used."""
+        said = Counter(line for row in self._samples[state] for line in _short_lines(self._utterances[row]))
+        words = {line: set(shown_words(line)) for line in said}
+        safe = [line for line in said if words[line] and words[line] <= self._safe and not _is_identifying(line)]
+        return sorted(safe, key=lambda line: (-self._typicality(state, words[line]), -said[line], line))
+
+    def _typicality(self, state: int, words: set[str]) -> float:
+        """Telling words count, and so do usual ones. Neither the longest line should win, nor a single word."""
+        worth, rates = self._worth[state], self._rates[state]
+        return math.fsum(worth.get(word, 0.0) + rates.get(word, 0.0) / 2 for word in words) / math.sqrt(len(words) + 2)
+
+
+def _short_lines(utterance: Utterance) -> list[str]:
+    """The turn if it is short, and else its sentences, cut to fit."""
+    text = " ".join(utterance.text.split())
+    sentences = [text] if _fitted(text) == text else _SENTENCE_END.split(text)
+    return [_fitted(sentence) for sentence in sentences if sentence.isprintable()]
+
+
+def _fitted(line: str) -> str:
+    widths = accumulate(2 if is_unspaced(character) else 1 for character in line[: LINE_WIDTH + 1])
+    start = line[: sum(width <= LINE_WIDTH for width in widths)]
+    return line if start == line else (start.rpartition(" ")[0] or start).rstrip(",;:") + "…"
 
 
 def describe(corpus: Corpus, lexicon: Lexicon, bags: Bags, states: Array, kept: dict[int, str]) -> list[State]:
     """`kept` holds the names of states that persist from an earlier bundle."""
-    sizes = states.sum(0)
-    counts = (bags.counts.T @ states).T
-    expected = np.outer(counts.sum(1), counts.sum(0)) / counts.sum()
-    telling = counts * np.log((counts + 1) / (expected + 1))
-    readable = np.array([is_readable(word) for word in lexicon.words])
-    by_speaker = states.T @ bags.speakers
-    phrases = _telling_phrases(corpus, set(lexicon.shares), states)
+
+    def is_known(word: str) -> bool:
+        """What the vocabulary left out stays out. In a script without spaces it has no words to go by."""
+        return bool(is_unspaced(word)) or all(token in lexicon.shares for token in without_symbols(tokenize(word)))
+
+    sizes, by_speaker = states.sum(0), states.T @ bags.speakers
+    wording = Wording(corpus, states.argmax(1), len(sizes), is_known)
     names, described = set(kept.values()), []
-    for state, ranked in enumerate(np.argsort(-telling * readable, axis=1, kind="stable")):
-        words = [lexicon.words[i] for i in ranked[:TELLING_WORDS] if readable[i] and telling[state, i] > 0]
-        mostly = [
-            name for name, n in zip(lexicon.speakers, by_speaker[state], strict=True) if n > _ONE_SPEAKER * sizes[state]
-        ]
-        speaker = mostly[0] if mostly else "either"
-        name = kept.get(state) or next(n for n in _names(state, phrases[state], words) if n not in names)
+    for state, size in enumerate(sizes):
+        mostly = [name for name, n in zip(lexicon.speakers, by_speaker[state], strict=True) if n > _ONE_SPEAKER * size]
+        speaker, words = mostly[0] if mostly else "either", wording.telling_words(state)
+        offered = _names(state, speaker, wording.typical_lines(state))
+        name = kept.get(state) or next(name for name in offered if name not in names)
         names.add(name)
-        described.append(State(name=name, words=words, speaker=speaker, share=round(sizes[state] / sizes.sum(), 4)))
+        described.append(State(name=name, words=words, speaker=speaker, share=round(size / sizes.sum(), 4)))
     return described
 
 
-def is_readable(word: str) -> bool:
-    return bool(word and without_symbols([word])) and word not in _EMPTY and _PARTICLES.isdisjoint(word)
-
-
-def _names(state: int, phrases: Sequence[str], words: Sequence[str]) -> Iterator[str]:
-    for phrase in phrases or words:
-        others = [word for word in words if word not in phrase and word[0].isalpha() and len(phrase + word) < 26]
-        yield " / ".join([phrase, *others[:1]])[:60]
-    yield from (f"state {state}" + "'" * repeat for repeat in range(60))
-
-
-def _telling_phrases(corpus: Corpus, known: set[str], states: Array) -> list[list[str]]:
-    """For each state, phrases that it uses often and others seldom. Only known words, so no one caller's name."""
-    utterances, best = utterances_of(corpus), states.argmax(1)
-    known |= {character for word in known if is_unspaced(word) for character in word}
-    rates: list[dict[Phrase, float]] = []
-    overall: defaultdict[Phrase, float] = defaultdict(float)
-    for state in range(states.shape[1]):
-        rows = np.flatnonzero(best == state)
-        sample = rows[:: 1 + len(rows) // _SAMPLE_TURNS]
-        counts = Counter(phrase for row in sample for phrase in _phrases(utterances[row].tokens, known))
-        rates.append({phrase: count / len(sample) for phrase, count in counts.items() if count > 1})
-        for phrase, rate in rates[-1].items():
-            overall[phrase] += rate
-
-    def worth(phrase: Phrase, rate: float) -> float:
-        content = sum(word not in _EMPTY for word in phrase)
-        return float(rate**2.6 / overall[phrase] * len(phrase) ** 0.6 * (0.15 + min(content, 2)))
-
-    return [[_spelled(p) for p in sorted(rate, key=lambda p: (-worth(p, rate[p]), p))[:5]] for rate in rates]
-
-
-def _phrases(tokens: list[str], known: set[str]) -> set[Phrase]:
-    usable = set(without_symbols(tokens)) & known | {"'"}
-    found = set()
-    for begin, first in enumerate(tokens):
-        if first in _CONTRACTED or first in _WEAK_STARTS:
-            continue
-        for end in range(begin, min(begin + 4, len(tokens))):
-            if tokens[end] not in usable:
-                break
-            if "'" not in tokens[end : end + 2] and tokens[end] not in _WEAK_ENDS:
-                found.add(tuple(tokens[begin : end + 1]))
-    return found
-
-
-def _spelled(phrase: Phrase) -> str:
-    return ("" if is_unspaced(phrase[0]) else " ").join(phrase).replace(" ' ", "'")
+def _names(state: int, speaker: str, lines: Sequence[str]) -> Iterator[str]:
+    yield from (f"{speaker[:30]}: {line}" for line in lines)
+    yield from (f"state {state}" + "'" * repeat for repeat in count())
 
 
 def match(earlier: Array, states: Array) -> tuple[Array, dict[int, int]]:
