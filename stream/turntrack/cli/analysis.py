@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
+from turntrack.charts.flowchart import CUT_OFF
 from turntrack.cli.options import Corpora, File, Model, with_groups
-from turntrack.models.bundle import Bundle
-from turntrack.runtime.atomic import replacing
+from turntrack.core.errors import require_extra
+from turntrack.runtime.garbage import collect_rarely
 
 
 @with_groups
@@ -16,15 +17,21 @@ def report(
     out: Annotated[Path, Option(metavar="FILE", help="A page (.html), or the flow chart alone (.dot, .mmd, .svg).")],
     corpora: Corpora,
     model: Model = None,
-    cut_off: Annotated[float, Option(min=0, max=1, help="The least probability of a drawn transition.")] = 0.1,
+    cut_off: Annotated[
+        float, Option(min=0, max=1, help="The least probability of a drawn transition, off the main route.")
+    ] = CUT_OFF,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="KEY", help="A key of meta to split the calls by. May be repeated. [default: agent and queue]"),
+    ] = None,
 ) -> None:
-    """Show how the calls in a file run: a flow chart, the states, the topics and the most unusual calls."""
-    corpus = corpora.read(file)
-    from turntrack_training.report.page import render
+    """Show why people call, how long it takes, what changed, what is new, and how calls run."""
+    require_extra("train", "sklearn", "this command")
+    from turntrack_training.report.page import check_ending, write_report
 
-    content = render(corpus, Bundle(model), out.suffix.lower(), cut_off, file.name)
-    with replacing(out) as draft:
-        draft.write_text(content, encoding="utf-8")
+    check_ending(out.suffix.lower())  # before a large file is read
+    collect_rarely()
+    write_report(corpora.read(file), out, model=model, by=by or (), cut_off=cut_off, title=file.name)
 
 
 COMMANDS = (report,)

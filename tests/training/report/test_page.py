@@ -1,20 +1,128 @@
+import json
+import re
+import shutil
+from itertools import groupby
+
+import numpy as np
+import pytest
 from playwright.sync_api import expect
 
-from tests.support import made_up, run, write_lines
+from tests.support import SPOKEN, made_up, run, say, write_lines
+from turntrack import Tracker
+from turntrack.core.errors import TurntrackError
+from turntrack.core.updates import Summary
+from turntrack.models.bundle import Bundle
+from turntrack_training.corpus import read_corpus
+from turntrack_training.report import examples
+from turntrack_training.report.calls import Calls, States, Topics
+from turntrack_training.report.findings import about_states, about_topics
+from turntrack_training.report.page import write_report
 
-MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b>'
+
+
+def text_of(file):
+    """What a reader sees, without running the page."""
+    markup = re.sub(r"<(script|style)\b.*?</\1>", "", file.read_text(encoding="utf-8"), flags=re.DOTALL)
+    return " ".join(re.sub(r"<[^>]*>", "", markup).split())
 
 
 def test_the_report(page, small_bundle, tmp_path):
     backwards = [event | {"session_id": MARKUP, "text": f"{event['text']} zebra"} for event in made_up(1)[::-1]]
-    file = write_lines(tmp_path / "calls.jsonl", made_up(30, seed=1) + backwards)
-    run("report", file, "--model", small_bundle, "--out", tmp_path / "report.html")
+    events = [
+        event | {"timestamp": 1e9 + 4000 * (i // 8) + i, "meta": {"team": MARKUP if i % 16 < 8 else "north"}}
+        for i, event in enumerate(made_up(70, seed=1))
+    ]
+    file = write_lines(tmp_path / "calls.jsonl", [*events, *backwards, say("x" * 300, MARKUP, tag="B-" + MARKUP)])
+    run("report", file, "--model", small_bundle, "--by", "team", "--out", tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
-    expect(page.locator("#states tr")).to_have_count(5)
-    expect(page.locator("section", has_text="most unusual").locator("summary").first).to_contain_text(MARKUP)
-    expect(page.locator(".scroll tr").last.locator("td").last).to_contain_text("zebra")
-    expect(page.locator(".matrix")).to_have_count(2)
+
+    expect(page.locator("#trend")).to_contain_text("No topic rose or fell")
+    expect(page.locator(".split")).to_contain_text(MARKUP)
+    expect(page.locator("#unusual summary").first).to_contain_text(MARKUP)
+    assert page.locator("#unusual details").first.locator(".odd").count() > 0
+    expect(page.locator(".scroll tr", has_text=MARKUP)).to_contain_text("zebra")
+    expect(page.locator("#scores tbody", has_text=MARKUP)).to_contain_text("Never predicted")
+
+    page.locator("#topics tr", has_text="HOTEL").get_by_role("button").first.click()
+    expect(page.locator("dialog .marked").first).to_contain_text("HOTEL")
+    page.keyboard.press("Escape")
+
+    for topic in ("RIDE", "any topic"):
+        page.select_option("#view", label=topic)
+        assert ("about RIDE" in page.inner_text("#drawing")) == (topic == "RIDE")
+    counts = []
+    for cut_off in ("0.02", "0.9"):
+        page.fill("#cut-off", cut_off)
+        counts.append(page.locator(".edge:not([display=none])").count())
+        for listing in ("#dot", "#mermaid"):
+            arrows = re.findall(r"n(\d+) -.*? n(\d+)", page.text_content(listing))
+            assert sum(source != target for source, target in arrows) == counts[-1]
+    assert counts[0] > counts[1] == page.locator(".edge.main").count()
+    page.locator('.node[data-state="3"]').click()
+    expect(page.locator("#state")).to_contain_text("confirmed")
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert page.locator("img").count() == 0
-    edges = page.locator(".edge:visible").count()
-    page.fill("#cut-off", "0.7")
-    assert 0 < page.locator(".edge:visible").count() < edges
+
+
+def test_the_report_reads_calls_as_the_tracker_sums_them_up(tmp_path):
+    tracker, bundle = Tracker(), Bundle()
+    summaries = [update for update in tracker.track(SPOKEN) + tracker.close() if isinstance(update, Summary)]
+    calls = Calls(read_corpus(write_lines(tmp_path / "calls.jsonl", SPOKEN)))
+    topics = Topics(calls, Topics.read(calls, bundle).tags, None)
+    path = States.read(calls, bundle).path
+    for call, summary in enumerate(summaries):
+        stays = [(state, len(list(turns))) for state, turns in groupby(path[calls.turns_of(call)].tolist())]
+        assert stays == [(stay.state, stay.turns) for stay in summary.path]
+        assert [*topics.names, None][topics.main[call]] == summary.main_topic
+    assert len(summaries) == len(calls) > 1
+
+
+def test_what_is_missing_is_named(small_bundle, tmp_path):
+    file, out = write_lines(tmp_path / "calls.jsonl", [say("a", "hello")]), tmp_path / "report.html"
+    write_report(file, out, model=small_bundle, by="site")
+    for hint in ("A timestamp on each call would add", "The calls have no meta", "unchecked"):
+        assert hint in text_of(out)
+    for kind, hint in {"topics": "has no topic model", "states": "has no state model"}.items():
+        folder = shutil.copytree(small_bundle, tmp_path / kind)
+        manifest = json.loads((folder / "manifest.json").read_text())
+        (folder / "manifest.json").write_text(json.dumps(manifest | {kind: None}))
+        write_report(file, out, model=folder)
+        assert hint in text_of(out)
+    with pytest.raises(TurntrackError, match="must end in"):
+        write_report(file, tmp_path / "report.pdf")
+
+
+def test_machine_labels_give_agreement_and_a_checked_sample_gives_intervals(small_bundle, tmp_path):
+    events, out = [event | {"labelled_by": "machine"} for event in made_up(40, seed=2)], tmp_path / "report.html"
+    write_report(write_lines(tmp_path / "calls.jsonl", events), out, model=small_bundle)
+    assert "This is agreement only" in text_of(out) and "ccuracy" not in text_of(out)
+    events[:96] = [event | {"labelled_by": "person", "checked": "sample"} for event in events[:96]]
+    write_report(write_lines(tmp_path / "calls.jsonl", events), out, model=small_bundle)
+    assert "errors in 12 calls drawn at random" in text_of(out) and "in 12 calls that a person" in text_of(out)
+
+
+def test_identical_calls_draw_only_the_states_that_they_use(tmp_path):
+    events = [say(call, text) for call in range(30) for text in ("What is my balance?", "Thank you and goodbye.")]
+    write_report(write_lines(tmp_path / "calls.jsonl", events), tmp_path / "report.html")
+    assert "unused in these calls: 18 of the model's 20 states" in text_of(tmp_path / "report.html")
+
+
+def test_examples_stay_within_their_budget(corpus_file, monkeypatch):
+    monkeypatch.setattr(examples, "WHOLE_BYTES", 2000)
+    monkeypatch.setattr(examples, "MOST_BYTES", 4000)
+    found = examples.Examples(Calls(read_corpus(corpus_file)), None)
+    for start in range(0, 80, 4):
+        found.link("4", np.arange(start, start + 4), "some calls")
+    data = found.data()
+    assert all(chosen for *_, chosen in data["links"]) and len(json.dumps(data["calls"])) < 6000
+    assert {len(call["lines"]) for call in data["calls"].values()} == {8, 4, 0}
+
+
+def test_the_figures_as_plain_data(small_bundle, corpus_file):
+    corpus, bundle = read_corpus(corpus_file), Bundle(small_bundle)
+    assert [state.share for state in about_states(corpus, bundle)["part"].states] == [0.25] * 4
+    assert about_topics(corpus, bundle)["confusions"].total() == 640
