@@ -20,6 +20,7 @@ from turntrack_training.labels.survey import MIN_CALLS, SEVERAL, Survey
 from turntrack_training.labels.tagger import Anchors, beliefs
 from turntrack_training.labels.topics_file import MAX_TOPICS, Phrases, is_edited, topics_path, write_topics
 from turntrack_training.labels.turns import Turns
+from turntrack_training.states.chain import Array
 
 log = logging.getLogger(__name__)
 STEADY_CALLS = 200  # with fewer, another sample of calls often gives other topics
@@ -66,21 +67,22 @@ def discover(
 def _topics(survey: Survey, clusters: Clusters) -> Phrases:
     """The clusters give phrases, which give better tags than the clusters were, which give better phrases."""
     turns = survey.calls.sample
-    first = [each for each in survey.phrasebook.choose(clusters.of_turn, clusters.weights) if each]
+    first = [each for each in survey.phrasebook.choose(clusters.members, clusters.weights) if each]
     if not first:
         return {}
-    hits = np.column_stack([turns.saying(each) for each in [*first, *[()] * len(NO_TOPICS)]])
-    tagged = beliefs(turns, Anchors(hits, np.zeros_like(hits)), survey.switch_cost).sum(2).argmax(1)
+    anchors = Anchors.of(turns, first, np.zeros((len(turns), len(first) + len(NO_TOPICS)), bool))
+    tagged = beliefs(turns, anchors, survey.switch_cost).sum(2).argmax(1)
+    members = np.equal.outer(tagged, np.arange(len(first)))
     weights = clusters.weights * (tagged <= len(first))  # OPEN and CLOSE follow O, and count for nothing
     topics: dict[str, list[str]] = {}
-    for topic, phrases in enumerate(survey.phrasebook.choose(np.where(tagged < len(first), tagged, -1), weights)):
+    for topic, phrases in enumerate(survey.phrasebook.choose(members, weights)):
         if phrases:
-            name = _persons_name(turns, tagged == topic)
+            name = _persons_name(turns, members[:, topic])
             topics[name if name and name not in topics else name_for(phrases, topics)] = phrases
     return topics
 
 
-def _persons_name(turns: Turns, members: np.ndarray) -> str | None:
+def _persons_name(turns: Turns, members: Array) -> str | None:
     """What a person has called most of these turns, of those that they have labelled."""
     labelled = (turns.utterances[row] for row in np.flatnonzero(members))
     names = Counter(said.topic for said in labelled if said.by_person)

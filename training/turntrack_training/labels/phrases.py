@@ -38,16 +38,17 @@ class Phrasebook:
         self._is_word = np.array([phrase in fit for phrase in self.phrases], bool)
         self._readable = np.array([len(phrase) > 1 for phrase in self.phrases], bool)
 
-    def choose(self, clusters: Array, weights: Array) -> list[list[str]]:
+    def choose(self, members: Array, weights: Array) -> list[list[str]]:
         """Each cluster's phrases, the most telling first. A cluster that no phrase sets apart has none.
 
-        Both arguments are [turn]. A turn of the cluster -1 belongs to none.
+        `members` is [turn, cluster], of booleans, and a turn may belong to none. `weights` is [turn].
         """
-        count, turns = clusters.max() + 1, self._turns
-        members = (clusters[:, None] == np.arange(count)) * weights[:, None]  # [turn, cluster]
+        turns, count = self._turns, members.shape[1]
+        clusters = np.where(members.any(1), members @ np.arange(count), -1)
+        members = members * weights[:, None]
         uses = self._says.T @ weights
         precision = (self._says.T @ members) / (uses[:, None] + 2)  # [phrase, cluster]
-        chance = members.sum(0) / weights.sum()
+        chance = members.sum(0) / (weights.sum() + 1e-9)
         least = np.maximum(PRECISION, (1 + chance) / 2)
         quality = np.maximum(0, (precision - least) / (1 - least + 1e-9)) ** (POWER / 2)
         quality *= (np.where(self._is_word, 1, PAIR) * self._readable)[:, None]

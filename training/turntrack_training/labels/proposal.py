@@ -12,6 +12,7 @@ from turntrack.core.errors import TurntrackError
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
 from turntrack_training.labels.edges import NO_TOPICS, OTHER
 from turntrack_training.labels.findings import Labelling, describe
+from turntrack_training.labels.phrases import Phrasebook
 from turntrack_training.labels.rows import LabelFile, Row, label_rows
 from turntrack_training.labels.survey import Survey
 from turntrack_training.labels.tagger import Anchors, beliefs
@@ -64,7 +65,7 @@ def label(survey: Survey, phrases: Phrases) -> Labelling:
     _check_labels(corpus, names)
 
     def tag(turns: Turns) -> Array:
-        anchors = Anchors(np.column_stack([turns.saying(each) for each in lists]), _labels(turns, names))
+        anchors = Anchors.of(turns, lists, _labels(turns, names))
         return _likeliest(turns, beliefs(turns, anchors, survey.switch_cost), names)
 
     tags, confidences = survey.calls.map(tag).T.tolist()
@@ -87,7 +88,10 @@ def topic_beliefs(corpus: Corpus) -> tuple[list[str], Array]:
 
     def believed(turns: Turns) -> Array:
         labels = _labels(turns, names)
-        states = beliefs(turns, Anchors(np.zeros_like(labels), labels), edges=[name in used for name in names[-2:]])
+        # The labelled turns' telling phrases carry their topics to calls that share few other words with them.
+        lists = Phrasebook(turns).choose(labels[:, : -len(NO_TOPICS)], labels.any(1) * 1.0)
+        anchors = Anchors.of(turns, lists, labels)
+        states = beliefs(turns, anchors, edges=[name in used for name in names[-2:]])
         return np.asarray(states.sum(2)[:, columns] + 1e-9)
 
     chances = Calls(corpus).map(believed)

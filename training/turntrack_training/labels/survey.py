@@ -62,6 +62,6 @@ class Survey:
         heard = np.logical_or.reduceat(hits, starts)  # [segment, topic]
         return [
             phrases
-            for cluster, phrases in enumerate(self.phrasebook.choose(clusters.of_turn, clusters.weights))
+            for cluster, phrases in enumerate(self.phrasebook.choose(clusters.members, clusters.weights))
             if phrases and heard[clusters.of_turn[starts] == cluster].mean(0).max() < LISTED
         ]

@@ -32,6 +32,14 @@ class Anchors(NamedTuple):
     phrases: Array  # one of the topic's phrases is said
     labels: Array  # a person gave the turn this topic
 
+    @classmethod
+    def of(cls, turns: Turns, phrases: Sequence[Sequence[str]], labels: Array) -> "Anchors":
+        """`phrases` has a list for each topic, and may leave out those of O, OPEN and CLOSE."""
+        said = np.zeros_like(labels)
+        for topic, each in enumerate(phrases):
+            said[:, topic] = turns.saying(each)
+        return cls(said, labels)
+
 
 def beliefs(turns: Turns, anchors: Anchors, switch_cost: float = 0.0, edges: Sequence[bool] = (True, True)) -> Array:
     """[turn, topic, B or I], with the anchors' topics.

@@ -1,7 +1,6 @@
 """Groups of turns that share a subject, found by whichever of two methods suits the calls."""
 
 from collections.abc import Callable, Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,11 @@ class Clusters(NamedTuple):
     weights: Array  # [turn]: near 0 in closings, and in steps that many topics share
     several: bool  # whether they were sought within calls
     second_reasons: float  # the share of calls in which a second subject was seen
+
+    @property
+    def members(self) -> Array:
+        """[turn, cluster], of booleans."""
+        return np.equal.outer(self.of_turn, np.arange(self.of_turn.max() + 1))
 
 
 def find_clusters(
