@@ -77,6 +77,16 @@ def test_a_tsv_without_quoting_stays_one(tmp_path, start):
     assert path.read_text().splitlines()[1] == 'a\tagent\t"Hi" there\tB-OPEN\tperson\tsample\tB-OPEN'
 
 
+def test_a_file_keeps_its_encoding_and_a_name_that_it_cannot_hold_is_refused(tmp_path, start):
+    path = tmp_path / "western.csv"
+    path.write_text("session_id;speaker;text;tag;labelled_by\na;agent;Café?;B-OPEN;machine\n", encoding="cp1252")
+    review = start(path, encoding="cp1252")
+    with pytest.raises(TurntrackError, match="cannot hold that name"):
+        review.rename("OPEN", "问候")
+    review.rename("OPEN", "Entrée")
+    assert path.read_text(encoding="cp1252").splitlines()[1] == 'a;agent;Café?;"B-Entrée";machine;;'
+
+
 def test_other_keys_and_columns_keep_their_values(tmp_path, start):
     record = '{"session_id":1,"speaker":"agent","text":"Hi","tag":"B-OPEN","labelled_by":"machine","own":[1.50,null]'
     path = tmp_path / "own.jsonl"
@@ -142,7 +152,9 @@ def test_a_full_disk_loses_nothing_and_a_private_file_stays_private(rows, write,
     ("name", "content", "message"),
     [
         ("a.xlsx", "", "save it as CSV"),
+        ("a.json", '{"session_id": "a",\n"speaker": "agent", "text": "Hi"}', "one record on each line"),
         ("a.jsonl", "", "holds no utterances"),
+        ("a.csv", "speaker,text,tag,labelled_by\nagent,Hi,B-OPEN,machine\n", "names the columns session_id"),
         ("a.csv", "session_id,speaker,text\na,agent,Hi\n", "turntrack discover"),
         ("a.csv", "session_id,speaker,text,tag\na,agent,Hi,B-OPEN\n", "set `labelled_by`"),
         ("a.json", '[{"session_id": "a", "speaker": "agent", "text": "Hi"}]', "one record on each line"),

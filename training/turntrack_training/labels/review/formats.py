@@ -112,18 +112,20 @@ def _find_header(lines: Sequence[str], chosen: Mapping[str, str]) -> tuple[str, 
 
 class JsonLines:
     def __init__(self, content: bytes, chosen: Mapping[str, str], encoding: str) -> None:
-        text = content.decode(encoding)
         self._encoding, self._chosen = encoding, chosen
-        self._lines = text.split("\n")
-        if text.lstrip("\ufeff \t\r\n").startswith("["):
-            raise TurntrackError("it is one JSON array, and a label file has one record on each line")
+        self._lines = content.decode(encoding).split("\n")
+        try:
+            for text in self._lines:
+                if text.strip("\ufeff \t\r"):
+                    _values(text)
+        except msgspec.DecodeError:
+            raise TurntrackError("a label file in JSON has one record on each line") from None
         if nested := [path for field, path in chosen.items() if field in WRITTEN and "." in path]:
             raise TurntrackError(f"{nested[0]} is a nested key, and labels are written at the top of a record")
 
     def _record(self, line: int) -> tuple[dict[str, msgspec.Raw], dict[str, str]]:
-        """A record's values just as they are written, and its key for each field."""
-        text = self._lines[line - 1].removeprefix("\ufeff")
-        record = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        """A record, and its key for each field."""
+        record = _values(self._lines[line - 1])
         return record, _written_columns(list(record), self._chosen)
 
     def get(self, line: int, field: str) -> str | None:
@@ -142,6 +144,11 @@ class JsonLines:
 
     def content(self) -> bytes:
         return "\n".join(self._lines).encode(self._encoding)
+
+
+def _values(line: str) -> dict[str, msgspec.Raw]:
+    """A record's values just as they are written."""
+    return msgspec.json.decode(line.removeprefix("\ufeff"), type=dict[str, msgspec.Raw])
 
 
 class Parquet:

@@ -41,7 +41,7 @@ class LabelFile:
         self._require_unchanged()
         try:
             content = gzip.decompress(self._on_disk) if self._packed else self._on_disk
-            self._rows: Rows = form(content, source.fields, "utf-8")
+            self._rows: Rows = form(content, source.fields, source.encoding)
         except TurntrackError as error:
             raise TurntrackError(f"{self.path} cannot be reviewed: {error}") from None
         self._complete_labels()
