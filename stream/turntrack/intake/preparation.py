@@ -8,7 +8,7 @@ from typing import Any
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.masking import Masker
-from turntrack.intake.privacy.context import Context
+from turntrack.intake.privacy.context import NOTHING, Context
 from turntrack.intake.privacy.digits import DIGIT_NAMES, HAN_DIGITS
 from turntrack.intake.speakers import ALIASES as ALIASES
 from turntrack.intake.speakers import Roles
@@ -48,9 +48,9 @@ class Preparer:
         """As above, and whether the text was cut. `context` starts empty, and goes with the call from turn to turn."""
         role, tokens = self.role(speaker), tokenize(text)
         # Masking comes first, since a cut could leave half of a number.
-        masked = text
-        if context or self._mask.may_change(text, tokens):
-            masked, after = self._mask.in_call(role, text, tokens, Context(*context))
+        before = Context(*context) if context else NOTHING
+        masked, after = self._mask.in_call(role, text, tokens, before)
+        if after is not before:
             context[:] = after if any(after) else ()
         kept = masked[:KEPT_CHARS]
         return role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS

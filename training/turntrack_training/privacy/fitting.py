@@ -10,8 +10,7 @@ from sklearn.linear_model import LogisticRegression
 
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.lexicon import Lexicon, letter_groups
-from turntrack.intake.privacy.spans import fold
-from turntrack.intake.privacy.strict.tagger import TOKEN, Describer, case_of, has_capitals
+from turntrack.intake.privacy.strict.tagger import Describer
 from turntrack_training.privacy.chats import Line
 from turntrack_training.privacy.examples import Example, Variations, from_capitals, from_marks
 from turntrack_training.privacy.word_lists import frame_words
@@ -51,13 +50,10 @@ class _UnseenDescriber(Describer):
 
 
 def _labelled(example: Example, describer: Describer) -> Iterator[Labelled]:
-    folded = fold(example.text)
-    tokens = list(TOKEN.finditer(folded))
-    words = [token[0] for token in tokens]
-    for place, word in enumerate(words):
-        if describer.may_be_name(word) and word not in example.unsure:
-            case = case_of(example.text, tokens[place].start(), has_capitals(example.text))
-            yield describer.features(words, place, case, example.is_asked), word in example.names
+    for (start, end, _), setting in describer.candidates(example.text, example.is_asked):
+        word = example.text[start:end].lower()
+        if word not in example.unsure:
+            yield setting.features(), word in example.names
 
 
 def fit(words: dict[str, str], marked: list[Line], unmarked: list[list[Line]], seed: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from itertools import zip_longest
 from turntrack.intake.privacy.context import GIVEN, Context, Reading
 from turntrack.intake.privacy.cues import WORD, Cues
 from turntrack.intake.privacy.spans import LETTERS, Span, find_mask
-from turntrack.intake.privacy.spelling import MIXED_WORD, SPELLED_CODE, is_spelling
+from turntrack.intake.privacy.spelling import MIXED_WORD, RADIO_ALPHABET, SPELLED_CODE, is_spelling
 
 _MASKS = {"password": "[PASSWORD]", "email": "[EMAIL]", "code": "[NUMBER]", "identity": "[NUMBER]", "pin": "[NUMBER]"}
 # The most words of substance in an answer, letters that are spelled out aside. A longer one is talk.
@@ -19,6 +19,9 @@ _introduction = re.compile(
     r"(?:\s*(?:(?:is|was|'s|should be|will be|would be)\b|\"?[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
 ).match
 _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|because) (?=i\b|it\b|my |the |can )|$")
+_may_be_odd = re.compile(
+    rf"\d[^\s\d]?[a-z]|[a-z][^\s\d]?\d|(?<![a-z'])(?:[a-z]|{RADIO_ALPHABET}|dot|underscore|dash|hyphen)(?![a-z'])"
+).search
 _CHUNK = re.compile(rf"[!-~{LETTERS}]+|\S")
 
 
@@ -47,7 +50,7 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
     is_answer = context.awaits(turn.speaker) and end == min(len(text), _REACH)
     if is_answer or (is_unfinished and turn.speaker == context.speaker and len(cues.substance(text[:end])) == 1):
         yield from _answer(text, 0, end, kind, cues)
-    elif context.stage == GIVEN:
+    elif context.stage == GIVEN and (kind == "password" or _may_be_odd(text, 0, end)):
         if len(cues.substance(SPELLED_CODE.sub(" ", text[:end]))) <= _LONGEST_READ_BACK or kind == "password":
             yield from _odd_words(text, 0, end, kind)
         if kind == "password":
@@ -58,6 +61,8 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
 
 def _answer(text: str, start: int, end: int, kind: str, cues: Cues) -> Iterator[Span]:
     """The secret in a stretch where one is due."""
+    if kind not in _LONGEST and not _may_be_odd(text, start, end):
+        return
     first, last = _first_clause(text, start, end, cues)
     if find_mask(text, start, max(last, first + 1) + 12) and find_mask(text, start, end):
         end = last  # it is hidden already, and what follows is something else
@@ -89,6 +94,8 @@ def _has_substance(chunk: str, cues: Cues) -> bool:
 
 def _odd_words(text: str, start: int, end: int, kind: str) -> Iterator[Span]:
     """What no ordinary sentence holds: words of letters and digits, and letters said one by one."""
+    if not _may_be_odd(text, start, end):
+        return
     for word in MIXED_WORD.finditer(text, start, end):
         if not re.search("[<&].*[>;]", word[0]):  # markup between digits
             yield Span(*word.span(), _MASKS[kind])

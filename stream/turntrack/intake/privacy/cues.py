@@ -57,22 +57,28 @@ def _read_lists(path: Path) -> dict[str, list[str]]:
     return {name: [_SEPARATOR.sub(" ", fold(one)).strip() for one in phrases] for name, phrases in lists.items()}
 
 
+def _rarity(token: str) -> int:
+    return 0 if token in ("your", "please", "with", "what", "the", "you", "call", "good", "how", "new") else len(token)
+
+
 class Phrases:
     """Tells from a turn's tokens, far sooner than a search could, which lists may have a phrase in it."""
 
     def __init__(self, lists: Mapping[str, list[str]]) -> None:
-        self._by_longest_token: dict[str, list[tuple[frozenset[str], str]]] = {}
+        self._by_rarest_token: dict[str, list[tuple[frozenset[str], str]]] = {}
         for name, phrases in lists.items():
             for tokens in map(tokenize, phrases):
-                self._by_longest_token.setdefault(max(tokens, key=len), []).append((frozenset(tokens), name))
-        self.triggers = frozenset(self._by_longest_token)
+                self._by_rarest_token.setdefault(max(tokens, key=_rarity), []).append((frozenset(tokens), name))
+        self.triggers = frozenset(self._by_rarest_token)
 
-    def possible(self, tokens: list[str]) -> set[str]:
-        if self.triggers.isdisjoint(tokens):
-            return set()
-        present = set(tokens)
-        candidates = (one for key in present & self.triggers for one in self._by_longest_token[key])
-        return {name for needed, name in candidates if needed <= present}
+    def possible(self, tokens: list[str], found: frozenset[str]) -> set[str]:
+        """`found` holds at least those of the tokens that are `triggers`."""
+        names = set()
+        for token in found:
+            for needed, name in self._by_rarest_token.get(token, ()):
+                if len(needed) == 1 or needed.issubset(tokens):
+                    names.add(name)
+        return names
 
 
 class Cues:
@@ -90,7 +96,7 @@ class Cues:
         self._small_talk = frozenset(
             word for phrase in self.lists["linking"] + self.lists["small_talk"] for word in WORD.findall(phrase)
         )
-        self._idle_tokens = NUMBER_WORDS.union(tokenize(" ".join(self._small_talk)))
+        self._idle_tokens = NUMBER_WORDS.union(tokenize(" ".join(self._small_talk)), ("br", "p", "nbsp"))
         self.announcing = Phrases({kind: self.lists[kind] for kind in _ANNOUNCING})
         self.pattern = cache(self._pattern)
 
@@ -103,12 +109,18 @@ class Cues:
         return re.compile(any_of([*self._kinds, *(phrase for phrase in self.lists["linking"] if " " in phrase)]))
 
     def is_all_small_talk(self, tokens: list[str]) -> bool:
-        """Digits and single characters aside. A quick test, which errs towards yes."""
-        return not any(len(token) > 2 and token.isalpha() for token in tokens if token not in self._idle_tokens)
+        """Whether the turn has only numbers, punctuation and small talk."""
+        for token in tokens:  # most turns fail at their first words
+            if token not in self._idle_tokens and token.isalnum() and not token.isdecimal():
+                return False
+        return True
 
     def find(self, text: str) -> list[Cue]:
-        found = ((match, self._kinds.get(_SEPARATOR.sub(" ", match[0]))) for match in self._cue.finditer(text))
-        return [Cue(*match.span(), kind) for match, kind in found if kind]
+        found = []
+        for match in self._cue.finditer(text):
+            if kind := self._kinds.get(match[0]) or self._kinds.get(_SEPARATOR.sub(" ", match[0])):
+                found.append(Cue(match.start(), match.end(), kind))
+        return found
 
     def is_small_talk(self, word: str) -> bool:
         return word in self._small_talk or word[0] in _NO_WORD

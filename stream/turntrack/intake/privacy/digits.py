@@ -19,9 +19,10 @@ NUMBER_WORDS = frozenset(_VALUES) | frozenset(_REPEATS)
 
 _ONE_TO_NINE = "|".join(_UNITS[1:])
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[ -](?:{_ONE_TO_NINE}))?|{'|'.join(_TEENS)}|{_ONE_TO_NINE})(?![a-z])"
-_SAID = rf"(?<![a-z'])(?:{_BELOW_100}|(?:zero|oh|o(?!')|nought|hundred|thousand|double|triple|treble)(?![a-z]))"
+_SAID = rf"(?<![a-z\d'])(?:{_BELOW_100}|zero|oh|o(?!')|nought|hundred|thousand|double|triple|treble)(?![a-z\d])"
 # One group of digits, or one word for them.
-PIECE = rf"(?:\d++|[{HAN_DIGITS}]|{_SAID})"
+FIGURES = rf"\d++|[{HAN_DIGITS}]"
+PIECE = rf"(?:{FIGURES}|{_SAID})"
 FIRST_CHARACTERS = rf"\d{''.join(sorted({word[0] for word in NUMBER_WORDS}))}"
 
 MONTH = (

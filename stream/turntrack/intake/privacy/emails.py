@@ -10,8 +10,9 @@ from turntrack.intake.privacy.spans import INVISIBLE, LETTERS, Span
 
 _PROVIDERS = ("gmail", "googlemail", "hotmail", "outlook", "yahoo", "ymail", "icloud", "aol", "protonmail", "qq")
 TRIGGERS = frozenset(
-    {"@", "dot", "[dot]", "[at]", "艾", "commat", "#", *_PROVIDERS, *(f"{name}com" for name in _PROVIDERS)}
+    {"@", "dot", "[dot]", "[at]", "艾", "commat", *_PROVIDERS, *(f"{name}com" for name in _PROVIDERS)}
 )
+WEAK_TRIGGERS = frozenset({"point", "period", "mail", "点"})  # only beside "at"
 
 _CHARACTER = rf"[{LETTERS}\d_\-{INVISIBLE}]"
 _LABEL = rf"{_CHARACTER}{{1,63}}+"
@@ -20,7 +21,7 @@ _DOT = rf"(?:{_SPACE}(?:[(\[]dot[)\]]|\b(?:dot|period|point)\b|点){_SPACE}| \. 
 _GENERIC = "com|org|net|edu|gov|info|biz|mil|int|name|app|dev|xyz|online|email|tech|example|c o m|o r g|n e t"
 _ENDING = rf"(?:(?:{_DOT}(?:{_GENERIC}|[a-z] ?[a-z](?<! [ai]))|\. (?:com|org|net))(?![a-z0-9'])){{1,3}}"
 _PROVIDER = rf"(?:{'|'.join(_PROVIDERS)}|g mail|hot mail)"
-_AT = r"(?P<sign>@|&#64;|&commat;|[(\[{<]at[)\]}>]|艾特|\bat (?:sign|symbol|the rate(?: of)?)\b)|\bat\b"
+_AT = r"(?P<sign>@|&commat;|[(\[{<]at[)\]}>]|艾特|\bat (?:sign|symbol|the rate(?: of)?)\b)|\bat\b"
 _SPELLED_LABEL = r"(?:[a-z] ){2,20}[a-z]\b"
 _DOMAIN = re.compile(
     rf"(?<=\S)@{_LABEL}(?:\.{_LABEL}){{1,8}}(?:{_ENDING})?(?P<typed>)"

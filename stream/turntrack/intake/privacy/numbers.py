@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Literal
 
 from turntrack.intake.privacy import digits
@@ -59,25 +60,38 @@ class Number:
 class NumberFinder:
     def __init__(self, cues: Cues) -> None:
         self._cues = cues
-        gap = rf"(?:{MARKUP}|{_NOISE}|{_MARK}|{any_of(cues.lists['linking'])})*+"
-        start = rf"(?=[+({digits.FIRST_CHARACTERS}])"  # fails most places at once
-        self._run = re.compile(rf"{start}(?:\+ ?)?(?:\((?=\d+\)))?(?<!&#){digits.PIECE}(?:{gap}{digits.PIECE})*+")
-        unit = rf"[ -]?(?:{any_of(cues.lists['units'])}|[%€£$](?! ?\d))"
-        quantity = rf"{digits.PRICE}|{digits.TIME_OF_DAY}|{digits.QUANTITY}(?={unit})|{_DIGIT_COUNT}|{_PLURAL}"
-        self._part = re.compile(
-            rf"{MARKUP}|(?P<quantity>{quantity})|(?P<formatted>{digits.FORMATTED})|(?P<digits>{digits.PIECE})"
-        )
+        self._run = cache(self._run_pattern)
 
-    def find(self, text: str) -> list[Number]:
+    def _run_pattern(self, with_words: bool) -> re.Pattern[str]:
+        """Groups of digits and all that may stand between them. Without number words, the search is far quicker."""
+        gap = rf"(?:{MARKUP}|{_NOISE}|{_MARK}|{any_of(self._cues.lists['linking'])})*+"
+        if with_words:
+            first = rf"(?=[{digits.FIRST_CHARACTERS}]){digits.PIECE}"
+            return re.compile(rf"{first}(?:{gap}{digits.PIECE})*+")
+        return re.compile(rf"[\d{digits.HAN_DIGITS}]\d*+(?:{gap}(?:{digits.FIGURES}))*+")
+
+    @cached_property
+    def _part(self) -> re.Pattern[str]:
+        unit = rf"[ -]?(?:{any_of(self._cues.lists['units'])}|[%€£$](?! ?\d))"
+        quantity = rf"{digits.PRICE}|{digits.TIME_OF_DAY}|{digits.QUANTITY}(?={unit})|{_DIGIT_COUNT}|{_PLURAL}"
+        number = rf"(?P<quantity>{quantity})|(?P<formatted>{digits.FORMATTED})|(?P<digits>{digits.PIECE})"
+        return re.compile(rf"{MARKUP}|(?=[{digits.FIRST_CHARACTERS}])(?:{number})")
+
+    def find(self, text: str, with_words: bool) -> list[Number]:
         """The numbers of a folded text, in order."""
         numbers: list[Number] = []
-        for run in self._run.finditer(text):
-            whole = _number(text, *run.span(), "digits")
-            parts = list(self._parts(text, *run.span()))
-            if len(parts) > 1 and any(part.form == "digits" for part in parts) and is_card(whole.digits):
-                parts = [whole]  # some of its groups only happen to look like a time or a price
+        for run in self._run(with_words).finditer(text):
+            start, end = run.span()
+            if text.endswith("&#", 0, start):  # the digits of a character's code are no part of it
+                start = min(end, text.find(";", start, start + 8) + 1 or start)
+            parts = list(self._parts(text, start, end))
+            if len(parts) > 1 and any(part.form == "digits" for part in parts):
+                whole = _number(text, start, end, "digits")
+                if is_card(whole.digits):
+                    parts = [whole]  # some of its groups only happen to look like a time or a price
             numbers += [part for part in parts if part.groups]
-        return list(self._rejoined(text, numbers)) if len(numbers) > 1 else numbers
+        may_rejoin = len(numbers) > 1 and sum(len(number.digits) for number in numbers) >= _LEAST_REJOINED
+        return list(self._rejoined(text, numbers)) if may_rejoin else numbers
 
     def _rejoined(self, text: str, numbers: list[Number]) -> Iterator[Number]:
         """Groups with small talk between them are one number too, if together they are as long as a card's."""
@@ -106,27 +120,27 @@ class NumberFinder:
 
     def _parts(self, text: str, start: int, end: int) -> Iterator[Number]:
         """Set apart the quantities, times and dates of a run. The digits between them stay together."""
-        first, last = None, start
-        lead = start + len(text[start : start + 3]) - len(text[start : start + 3].lstrip("+( "))
-        for part in self._part.finditer(text, start, min(len(text), end + 24)):
-            if part.start() >= end:
-                break
+        first, digits_end, last = None, start, start
+        reach = end + 24  # a unit may follow
+        while last < end and (part := self._part.search(text, last, reach)) and part.start() < end:
             if part.lastgroup == "digits":
-                if first is None:
-                    first = start if part.start() == lead else part.start()
-                last = part.end()
+                first = part.start() if first is None else first
             elif part.lastgroup:
                 if first is not None:
-                    yield _number(text, first, last, "digits")
+                    yield _number(text, first, digits_end, "digits")
                 first = None
                 yield _number(text, *part.span(), "quantity" if part.lastgroup == "quantity" else "formatted")
+            last = part.end()
+            digits_end = last if part.lastgroup == "digits" else digits_end
         if first is not None:
-            yield _number(text, first, last, "digits")
+            yield _number(text, first, digits_end, "digits")
 
 
 def _number(text: str, start: int, end: int, form: Form) -> Number:
     said = text[start:end]
-    pieces = [said] if said.isdecimal() else [piece for piece in _pieces(said) if piece]
+    if said.isdecimal() and said.isascii():
+        return Number(start, end, said, [said], form)
+    pieces = [piece for piece in _pieces(said) if piece]
     groups = digits.digit_groups(pieces)
     if _NO_DIGIT_ALONE.issuperset(pieces):  # "oh, oh, oh" is a cry, unless a secret is due
         return Number(start, end, said, groups if len(groups) > 1 else [], "formatted")

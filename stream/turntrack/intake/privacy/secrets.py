@@ -19,7 +19,7 @@ _ends_in_link = re.compile(
 _ends_in_pointer = re.compile(r"\b(?:the|that|this|which|other|new|old|no|first|last|next) $").search
 _ends_in_correction = re.compile(r"\b(?:sorry|no|or|actually|mean|maybe)\W{1,3}$").search
 _next_word = re.compile(r" ?([a-z']+|[^\W\d_])").match
-_letters_before = re.compile(r"\b[a-z]{1,3}$").search
+_prefix = re.compile(r"(?:\b[a-z]{1,3}|\(?\+ ?|\()$").search  # of a passport number or a phone number
 _number_mask = re.compile(r"\[(?:card|phone|number|iban|password)\]").search
 _month_before = re.compile(rf"{MONTH}(?:[ ,./'-]|of ){{0,4}}$").search
 
@@ -121,14 +121,16 @@ def _span(text: str, number: Number, kinds: str) -> Span:
     start = number.start
     if "expiry" in kinds and (month := _month_before(text, max(0, start - 16), start)):
         start = month.start()
-    elif prefix := _letters_before(text, max(0, start - 4), start):  # as in a passport number
+    elif prefix := _prefix(text, max(0, start - 4), start):
         start = prefix.start()
-    return Span(start, number.end, _mask(number, kinds))
+        if prefix[0][0] == "(" and ")" not in number.said:
+            start += 1
+    return Span(start, number.end, _mask(number, kinds, international="+" in text[start : number.start]))
 
 
-def _mask(number: Number, kinds: str) -> str:
+def _mask(number: Number, kinds: str, international: bool) -> str:
     if is_card(number.digits):
         return "[CARD]"
-    may_be_phone = kinds in ("", "hints") or "phone" in kinds or number.said[0] == "+"
+    may_be_phone = kinds in ("", "hints") or "phone" in kinds or international
     likely = "phone" in kinds or (len(number.groups) > 1 and "and" not in number.said)
-    return "[PHONE]" if may_be_phone and is_phone(number.digits, number.said[0] == "+", likely) else "[NUMBER]"
+    return "[PHONE]" if may_be_phone and is_phone(number.digits, international, likely) else "[NUMBER]"

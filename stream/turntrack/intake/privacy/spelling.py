@@ -5,14 +5,14 @@ import re
 from turntrack.intake.privacy.digits import PIECE
 from turntrack.intake.privacy.spans import LETTER
 
-_RADIO_ALPHABET = (
+RADIO_ALPHABET = (
     "alpha|alfa|bravo|charlie|delta|echo|foxtrot|golf|hotel|india|juliett?|kilo|lima|mike|november|oscar|papa|quebec"
     "|romeo|sierra|tango|uniform|victor|whiske?y|x-?ray|yankee|zulu"
 )
 _START, _END = rf"(?<!{LETTER}|['\[<&])", rf"(?!{LETTER}|')"
 _EXPLAINED = rf"[a-z] (?:for|as in) [a-z]{{2,12}}{_END}"
 _WELL_EXPLAINED = rf"(?=(?P<letter>[a-z]) (?:for|as in) (?P=letter)){_EXPLAINED}"
-_LETTER = rf"(?:(?:capital|small|lower ?case|upper ?case|double) )?(?:{_EXPLAINED}|(?:{_RADIO_ALPHABET}|[a-z]){_END})"
+_LETTER = rf"(?:(?:capital|small|lower ?case|upper ?case|double) )?(?:{_EXPLAINED}|(?:{RADIO_ALPHABET}|[a-z]){_END})"
 _SIGN = rf"(?:dot|underscore|dash|hyphen|hash|exclamation (?:mark|point)){_END}"
 _GAP = r"(?:[\s,.\-]|(?:uh|um|erm?|and|then)\b){0,8}+"
 

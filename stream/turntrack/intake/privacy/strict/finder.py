@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from turntrack.intake.privacy.context import Reading
 from turntrack.intake.privacy.cues import Cues, Phrases
+from turntrack.intake.privacy.screen import Signs
 from turntrack.intake.privacy.spans import Span
 from turntrack.intake.privacy.spelling import SPELLED_WORD
 from turntrack.intake.privacy.strict import addresses, identifiers, names
@@ -18,6 +19,7 @@ _has_spelling = re.compile(
 _RADIO_WORDS = frozenset(
     {"alpha", "bravo", "charlie", "echo", "foxtrot", "kilo", "lima", "oscar", "romeo", "sierra", "tango"}
 )
+_SPELLING_TOKENS = _RADIO_WORDS.union("bcdefghjklmnopqruvwxyz")
 _has_domain_ending = re.compile(r"[a-z](?:com|coin|couk|org|net|edu|mail(?:in|co)?)\b").search
 
 
@@ -26,16 +28,24 @@ class StrictFinder:
         self._cues, self._tagger = cues, shipped_tagger()
         lists = (*_QUESTIONS, "titles", "streets", "short_streets")
         self._phrases = Phrases({name: cues.lists[name] for name in lists})
+        self._triggers = self._phrases.triggers | _SPELLING_TOKENS
 
-    def causes(self, text: str, tokens: list[str]) -> set[str]:
+    def causes(self, text: str, tokens: list[str], signs: Signs) -> set[str]:
         """The searches that might find something. For most turns there are none."""
-        causes = self._phrases.possible(tokens)
-        if any(map(self._tagger.describer.may_be_name, tokens)):
-            causes.add("words")
-        if _has_identifier(text):
-            causes.add("identifiers")
-        if _has_spelling(text) or not _RADIO_WORDS.isdisjoint(tokens):
-            causes.add("spelling")
+        causes: set[str] = set()
+        if found := self._triggers.intersection(tokens):
+            causes = self._phrases.possible(tokens, found)
+            if not _SPELLING_TOKENS.isdisjoint(found) and (not _RADIO_WORDS.isdisjoint(found) or _has_spelling(text)):
+                causes.add("spelling")
+        if candidates := list(filter(self._tagger.describer.may_be_name, tokens)):
+            if candidates != ["don"] or "t" not in tokens:  # "don't" is three tokens
+                causes.add("words")
+            if len(candidates) > 1:
+                causes.add("pairs")
+        if signs.figures and _has_identifier(text):
+            causes |= {"identifiers", "numbers"}
+        elif not (signs.figures or signs.number_words):
+            causes.discard("short_streets")
         if not text.isascii():
             causes.add("mandarin")
         return causes
@@ -77,12 +87,15 @@ class StrictFinder:
             yield from names.find_answer(folded, cues)
         if "[name]" in folded:
             yield from names.find_other_parts(folded, cues)
-        if "words" in causes:
+        if "pairs" in causes:
             yield from names.find_capitalised(text)
+        if "words" in causes:
             yield from self._tagger.find(text, "name" in asked)
 
     def question_after(self, turn: Reading, causes: set[str], asked: str) -> str:
         """What the next turn may be the answer to: some of `_QUESTIONS`, joined by spaces."""
+        if not asked and causes.isdisjoint(_QUESTIONS):
+            return ""
         found = []
         for name in causes.intersection(_QUESTIONS):
             cue = self._cues.pattern(name).search(turn.text)
