@@ -33,5 +33,9 @@ def test_keywords_of_unspaced_scripts_are_real_words(text, word):
     assert not found & {"订博", "物馆", "テル", "งโ"}
 
 
+def test_a_mandarin_name_is_no_keyword():
+    assert keywords_of(["我叫王小明，门票"], {"rare": 0.01}) == {"门票"}
+
+
 def test_a_mandarin_word_is_common_when_its_pairs_of_characters_are():
     assert keywords_of(["博物馆的门票"], {"博物": 0.5, "物馆": 0.4, "门票": 0.01}) == {"门票"}

@@ -18,7 +18,7 @@ from turntrack.intake.privacy.strict.finder import StrictFinder
 from turntrack.intake.text import tokenize
 
 _MOST_PASSES = 8
-_LEAST_IBAN_DIGITS = 12
+_LEAST_IBAN_DIGITS = 10
 _MASK = re.compile(MASK, re.IGNORECASE)
 
 
@@ -89,7 +89,7 @@ class Masker:
         if has_email:
             expected = "email" in context.kinds or any(cue.kind == "email" for cue in turn.cues)
             spans += find_emails(turn.text, self._cues, expected)
-        if turn.numbers and sum(len(number.digits) for number in turn.numbers) >= _LEAST_IBAN_DIGITS:
+        if turn.numbers and sum(len(one.digits) for one in turn.numbers if one.form == "digits") >= _LEAST_IBAN_DIGITS:
             spans += find_ibans(turn.text)
         if spans:
             return spans, 0

@@ -6,14 +6,18 @@ from functools import lru_cache
 
 from turntrack.core.session import Session, Turn
 from turntrack.core.updates import Summary, Update
-from turntrack.intake.privacy.lexicon import is_spelled_like_a_name, looks_personal
-from turntrack.intake.privacy.strict.tagger import shipped_tagger
+from turntrack.intake.privacy.lexicon import is_listed_name, is_spelled_like_a_name, looks_personal
+from turntrack.intake.privacy.spans import hide
+from turntrack.intake.privacy.strict.names import find_mandarin
 from turntrack.intake.text import is_unspaced, to_words, tokenize
 from turntrack.intake.words import shown_words
 
 MAX_COUNTERS = 40
 SHOWN = 10
 _COMMON_SHARE = 0.1
+_NAME_MARKS = {"name", "mr", "mrs", "ms", "[name]", "[address]"}
+_NEAR = range(-1, 3)  # the places around a mark that a name may fill
+_LONGEST_NAME = 4  # words
 
 
 class Keywords:
@@ -22,6 +26,7 @@ class Keywords:
         self._shares = shares
         self._least_share = min(shares.values(), default=1 / math.e)
         self._rarity = lru_cache(1 << 14)(self._rarity_of)
+        self._marks_a_name = lru_cache(1 << 14)(self._may_mark_a_name)
 
     def _rarity_of(self, word: str) -> float:
         """0 for a word that is never a keyword."""
@@ -36,11 +41,27 @@ class Keywords:
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
         for turn in turns:
-            words = turn.words if turn.text.isascii() else shown_words(turn.text)
-            if "name" in words or (turn.earlier and "name" in turn.earlier[-1][1]):
-                words = _without_names(words, turn.text)
+            words = turn.words if turn.text.isascii() else shown_words(hide(turn.text, find_mandarin(turn.text)))
+            if len(words) <= _LONGEST_NAME and turn.earlier and "name" in turn.earlier[-1][1]:
+                words = list(filter(self._is_no_name, words))
+            elif any(map(self._marks_a_name, words)):
+                words = self._apart_from_names(words)
             self.count(turn.session, words)
         return ()
+
+    def _apart_from_names(self, words: list[str]) -> list[str]:
+        """Beside a name, an ordinary word may be the rest of it, as in "Jennifer Stone"."""
+        marked = [place for place, word in enumerate(words) if self._marks_a_name(word)]
+        near = {place + step for place in marked for step in _NEAR}
+        return [word for place, word in enumerate(words) if place not in near or self._is_no_name(word)]
+
+    def _is_no_name(self, word: str) -> bool:
+        return bool(is_unspaced(word)) or (word in self._shares and not is_listed_name(word))
+
+    def _may_mark_a_name(self, word: str) -> bool:
+        if word in _NAME_MARKS:
+            return True
+        return word.isalpha() and (looks_personal(word) or (word not in self._shares and is_spelled_like_a_name(word)))
 
     def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
         summary.keywords = self.best(session)
@@ -57,9 +78,3 @@ class Keywords:
     def best(self, session: Session, most: int = SHOWN) -> list[str]:
         counters, rarity = session.keywords, self._rarity
         return sorted(filter(rarity, counters), key=lambda word: -counters[word] * rarity(word))[:most]
-
-
-def _without_names(words: list[str], text: str) -> list[str]:
-    """Where names are spoken of, even an ordinary word may be one."""
-    names = {text[start:end].lower() for start, end, _ in shipped_tagger().find(text, is_asked=True)}
-    return [word for word in words if word not in names]

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from tests.intake.privacy.calls import DEFAULT, masked
 from turntrack.core.errors import TurntrackError
+from turntrack.core.events import MAX_TEXT_CHARS
+from turntrack.intake.masking import Masker
 from turntrack.intake.preparation import Preparer
 
 seeded = settings(derandomize=True, max_examples=200, deadline=None)
@@ -90,6 +92,12 @@ def test_the_context_survives_storage_and_is_the_same_for_any_secret_of_a_length
             stored.append(msgspec.msgpack.encode(context))
             context = msgspec.msgpack.decode(stored[-1])
     assert stored[:3] == stored[3:]
+
+
+@pytest.mark.parametrize("unit", ["1 ", "a.", "a@", "um ", "<a 1", "pin 1 ", "at a dot ", "one hundred ", "a "])
+def test_a_long_text_of_any_repeated_piece_is_masked_to_its_end(unit):
+    text = unit * (MAX_TEXT_CHARS // 2 // len(unit)) + "; write to sam@example.org"
+    assert Masker(strict=True)(text).endswith("[EMAIL]")
 
 
 def test_a_users_pattern_leaves_masks_alone():

@@ -19,6 +19,7 @@ NAMES = [
     "it's spelled {r o w a n}",
     "that is {R-O-W-A-N}, thanks",
     "{b for bravo, e for echo, l, l}",
+    "{will smith}",
     "{romeo oscar whiskey}",
     "我叫{王小明}，想订酒店",
     "A: 请问您贵姓？ | 我姓{李} | A: 好的，{李}先生",
@@ -43,6 +44,7 @@ IDENTIFIERS = [
 ]
 NOT_PERSONAL = [
     "I would like a large pepperoni pizza with bacon and a coke",
+    "ham and cheese | french fries | ginger ale",
     "will you mark the bill as paid in may",
     "i need a window seat from chicago to london on 12 June at 1830",
     "my netflix keeps buffering and the ps5 is offline",

@@ -67,13 +67,14 @@ class Variations:
 
     def __init__(self, lexicon: Lexicon, frame_words: frozenset[str], random: Random) -> None:
         self._frame_words, self._random = frame_words, random
-        pools = {mark: [word for word, traits in lexicon.traits.items() if mark in traits] for mark in "123gfltpx"}
+        pools = {mark: [word for word, traits in lexicon.traits.items() if mark in traits] for mark in "123gfltp"}
         words = [word for mark in "12" for word in pools[mark] if word not in frame_words]
         both = [word for word in words if set(lexicon.traits[word]) & {marks.GIVEN, marks.FAMILY}]
+        seldom_names = [word for word in both if marks.POPULAR not in lexicon.traits[word]]
         brands = [word for word in pools[marks.PROPER] if lexicon.traits[word] == marks.PROPER]
         self._names = [pools[marks.GIVEN], pools[marks.FAMILY], pools[marks.POPULAR], pools[marks.POPULAR]]
-        self._others = [both, both, pools[marks.RARE], pools[marks.PLACE], pools[marks.FOREIGN], brands]
-        self._words = words
+        self._others = [both, seldom_names, seldom_names, pools[marks.RARE], pools[marks.PLACE], brands]
+        self._words, self._everyday = words, pools[marks.COMMON]
 
     def of(self, example: Example) -> Iterator[Example]:
         """The example, the same in lower case without punctuation, and perhaps variations of both."""
@@ -86,6 +87,12 @@ class Variations:
             yield one
             if not one.text.islower():
                 yield one._replace(text=re.sub(r"[^\w\s]", "", one.text.lower()))
+
+    def short_answer(self) -> Example:
+        """Such as "ginger ale". The chats have few, and would teach that a short answer is a name."""
+        first, second = self._draw(self._others), self._draw([self._words, self._everyday])
+        shape = self._random.choice(["{0}", "{0} {1}", "{0} {1}", "{1} {0}", "{0} and {1}", "{0} {1} please"])
+        return Example(shape.format(first, second), frozenset(), frozenset())
 
     def _renamed(self, example: Example) -> Example:
         swaps = {name: self._draw(self._names) for name in sorted(example.names)}

@@ -18,6 +18,7 @@ from turntrack_training.privacy.word_lists import frame_words
 HIDDEN_FROM = 0.25  # the probability of being a name; a miss costs more than a lost word
 _LEAST_WEIGHT = 0.1  # smaller ones are dropped, to keep the files small
 _ORDINARY_SAMPLE = 6000
+_SHORT_ANSWERS = 4000
 _FOLDS = 3
 
 Labelled = tuple[list[str], bool]  # features, and whether the word is a name
@@ -69,9 +70,10 @@ def fit(words: dict[str, str], marked: list[Line], unmarked: list[list[Line]], s
     unlisted = sorted({name for example in examples for name in example.names if name.isalpha()} - set(listed.traits))
     names = [word for word, traits in listed.traits.items() if traits.lstrip(marks.PROPER)[:1] in ("g", "f")]
     ordinary = [word for word, traits in listed.traits.items() if traits[0] in "123"]
+    sample_size = min(_ORDINARY_SAMPLE, len(ordinary))
     others = [
-        *random.sample(ordinary, _ORDINARY_SAMPLE),
-        *(variations.mistyped() for _ in range(_ORDINARY_SAMPLE)),
+        *random.sample(ordinary, sample_size),
+        *(variations.mistyped() for _ in range(sample_size)),
         *(word for word, traits in listed.traits.items() if traits in (marks.FOREIGN, marks.CHAT)),
     ]
     unseen_odds: dict[str, float] = {}
@@ -82,7 +84,8 @@ def fit(words: dict[str, str], marked: list[Line], unmarked: list[list[Line]], s
     spelling = _fit_spelling(names + 3 * unlisted, others)
 
     describer = _UnseenDescriber(Lexicon(words, spelling), frames, unseen_odds)
-    varied = (one for example in dict.fromkeys(examples) for one in variations.of(example))
+    varied = [one for example in dict.fromkeys(examples) for one in variations.of(example)]
+    varied += [variations.short_answer() for _ in range(_SHORT_ANSWERS)]
     weights = _fit((row for example in varied for row in _labelled(example, describer)), strength=1.0)
     weights[""] = round(weights[""] - math.log(HIDDEN_FROM / (1 - HIDDEN_FROM)), 2)
     return {"words": words, "spelling": spelling, "tagger": {"frame_words": sorted(frames), "weights": weights}}

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from turntrack.intake.privacy.context import GIVEN, Context, Reading
-from turntrack.intake.privacy.cues import WORD, Cues
+from turntrack.intake.privacy.cues import NAMED_AFTER, WORD, Cues
+from turntrack.intake.privacy.lexicon import is_known_word, is_listed_name
 from turntrack.intake.privacy.spans import LETTERS, Span, find_mask
 from turntrack.intake.privacy.spelling import MIXED_WORD, RADIO_ALPHABET, SPELLED_CODE, is_spelling
 
@@ -13,6 +14,7 @@ _MASKS = {"password": "[PASSWORD]", "email": "[EMAIL]", "code": "[NUMBER]", "ide
 # The most words of substance in an answer, letters that are spelled out aside. A longer one is talk.
 _LONGEST = {"password": 6, "email": 3}
 _LONGEST_READ_BACK = 4
+_LONGEST_MASK = len(" [password]")
 _REACH = 300  # characters in which an answer is looked for
 _introduction = re.compile(
     r"(?: address| id)?(?: (?:for|on|to|of) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
@@ -22,6 +24,8 @@ _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|becaus
 _may_be_odd = re.compile(
     rf"\d[^\s\d]?[a-z]|[a-z][^\s\d]?\d|(?<![a-z'])(?:[a-z]|{RADIO_ALPHABET}|dot|underscore|dash|hyphen)(?![a-z'])"
 ).search
+_last_chunk = re.compile(r"[!-~]+$").search
+_LETTERS = re.compile(r"(?<![^\s,])[a-z']{2,}(?![^\s,.?!])")
 _CHUNK = re.compile(rf"[!-~{LETTERS}]+|\S")
 
 
@@ -38,17 +42,37 @@ def find_answers(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
         if introduced and introduced["changed"]:
             is_set = cue.kind == "password" and re.search(r"chang|set\b", text[max(0, cue.start - 24) : cue.start])
             introduced = introduced if is_set else None
+        if introduced and cue.kind == "email" and _is_adjective(text, introduced.end(), cues):
+            continue
         if introduced:
             yield from _answer(text, introduced.end(), end, cue.kind, cues)
         elif word := MIXED_WORD.match(text, cue.end + 1, end):
             yield Span(*word.span(), _MASKS[cue.kind])
+        elif cue.kind == "password":
+            yield from _named_after(text, cue.start, cues)
+
+
+def _is_adjective(text: str, start: int, cues: Cues) -> bool:
+    """As in "the email is late"."""
+    words = cues.substance(text[start : start + _REACH])[:2]
+    return all(len(word) > 1 and is_known_word(word) and not is_listed_name(word) for word in words)
+
+
+def _named_after(text: str, cue: int, cues: Cues) -> Iterator[Span]:
+    """As in "hunter2 is my password"."""
+    link = NAMED_AFTER.search(text, max(0, cue - 24), cue)
+    if link and link.end() == cue:
+        word = _last_chunk(text, max(0, link.start() - 64), link.start())
+        if word and _has_substance(word[0], cues) and not cues.pattern("remarks").fullmatch(word[0]):
+            yield Span(*word.span(), "[PASSWORD]")
 
 
 def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues) -> Iterator[Span]:
     text = turn.text
     is_unfinished = kind == "email" and context.stage == GIVEN and context.length > 0
     is_answer = context.awaits(turn.speaker) and end == min(len(text), _REACH)
-    if is_answer or (is_unfinished and turn.speaker == context.speaker and len(cues.substance(text[:end])) == 1):
+    goes_on = is_unfinished and turn.speaker == context.speaker and len(set(cues.substance(text[:end])) - {"at"}) == 1
+    if is_answer or goes_on:
         yield from _answer(text, 0, end, kind, cues)
     elif context.stage == GIVEN and (kind == "password" or _may_be_odd(text, 0, end)):
         if len(cues.substance(SPELLED_CODE.sub(" ", text[:end]))) <= _LONGEST_READ_BACK or kind == "password":
@@ -61,18 +85,27 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
 
 def _answer(text: str, start: int, end: int, kind: str, cues: Cues) -> Iterator[Span]:
     """The secret in a stretch where one is due."""
-    if kind not in _LONGEST and not _may_be_odd(text, start, end):
+    if kind not in _LONGEST:
+        yield from _letters_of_a_code(text, start, end, cues)
+        yield from _odd_words(text, start, end, kind)
         return
     first, last = _first_clause(text, start, end, cues)
-    if find_mask(text, start, max(last, first + 1) + 12) and find_mask(text, start, end):
+    if find_mask(text, start, min(end, last + _LONGEST_MASK)):
         end = last  # it is hidden already, and what follows is something else
-    elif kind in _LONGEST and first < last and not cues.pattern("remarks").search(text, first, last):
+    elif first < last and not cues.pattern("remarks").search(text, first, last):
         clause = text[first:last]
         words = cues.substance(SPELLED_CODE.sub(" ", clause))
-        is_sentence = len(words) > 1 and re.search(r"\b(?:i|you|we|me|my|the|to)\b", text[start:last])
+        is_sentence = len(words) > 1 and re.search(r"\b(?:i|you|we|me|(?<!it's )my|the|to)\b", text[start:last])
         if len(words) <= _LONGEST[kind] and not is_sentence:
             yield Span(first, last, _MASKS[kind])
     yield from _odd_words(text, start, end, kind)
+
+
+def _letters_of_a_code(text: str, start: int, end: int, cues: Cues) -> Iterator[Span]:
+    """An answer's only word, if no dictionary has it: "ABCDEF", or the "QQ" of "QQ 12 34 56"."""
+    words = [word for word in _LETTERS.finditer(text, start, end) if not cues.is_small_talk(word[0])]
+    if len(words) == 1 and not is_known_word(words[0][0].replace("'", "")) and not find_mask(text, start, end):
+        yield Span(*words[0].span(), "[NUMBER]")
 
 
 def _first_clause(text: str, start: int, end: int, cues: Cues) -> tuple[int, int]:

@@ -9,6 +9,7 @@ from turntrack.intake.privacy.spans import INVISIBLE, Span
 
 # Where a number without a country code is looked for: each region's code, and the digit that may be dialled first.
 _REGIONS = {"GB": (44, "0"), "US": (1, "1"), "CN": (86, "0"), "IN": (91, "0")}
+_SHORTEST_NATIONAL = 10  # digits
 _UNCHECKED_LENGTHS = (7, 8, 10)  # a local number has no area code to check, and an invented one no real area code
 
 _GAP = rf"(?:[\s.,\-{INVISIBLE}]|&nbsp;|<br ?/?>|\b(?:uh|um|erm?)\b){{0,5}}+"
@@ -31,6 +32,8 @@ def is_phone(digits: str, international: bool, likely: bool) -> bool:
         return False
     if likely and not international and len(digits.removeprefix("0")) in _UNCHECKED_LENGTHS:
         return True
+    if not international and len(digits) < _SHORTEST_NATIONAL:
+        return False
     import phonenumbers
 
     if international:
@@ -54,6 +57,8 @@ def _iban_length(country: str) -> int:
 
 def find_ibans(text: str) -> Iterator[Span]:
     for start in _IBAN_START.finditer(text):
+        if start[3] and text[start.end() : start.end() + 3].isdigit():
+            continue  # a word and a number, as in "is 99319"
         from stdnum import iban
 
         length = _iban_length(start[1] + start[2])

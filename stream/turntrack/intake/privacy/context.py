@@ -21,6 +21,9 @@ _PATIENCE = {ASKED: 24, ANNOUNCED: 8, MENTIONED: 4, GIVEN: 6, LOOSE: 4}
 _LOOK_BACK = 80  # characters
 _SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password)\]")
 _sentence_end = re.compile(r"[.!?](?!\w)").search
+_asks_for_a_quantity = re.compile(r"\bhow m|\bwhat time").search
+_is_statement = re.compile(r" (?:has|was|will|reset)\b").match
+_is_indirect = re.compile(r"\b(?:an?|by|via|you|to|in|[a-z]+ing) ").search
 _is_own = re.compile(r"(?:\bmy|我的?)\W{0,3}(?:[a-z]+ )?$").search
 _is_left_open = re.compile(r"(?:\b(?:is|it's|be)|[:是])(?:\W|\b(?:uh|um|erm?)\b){0,12}$").search
 
@@ -61,13 +64,16 @@ def advance(context: Context, turn: Reading, length: int, cues: Cues) -> Context
     named = [cue for cue in turn.cues if cue.kind in SECRETS or cue.kind == "hints"]
     if waiting := [cue for cue in named if cue.start >= answered]:
         opened = _after_cues(turn, waiting, cues)
-        if opened.stage in (ASKED, ANNOUNCED) or (opened.stage and not masks and context.stage in ("", LOOSE)):
+        if opened.stage == ASKED and opened.kinds == context.kinds and context.awaits(turn.speaker) and not masks:
+            return context  # "The password?" only repeats the request
+        is_first_mention = opened.stage == MENTIONED and not masks and context.stage in ("", LOOSE)
+        if opened.stage in (ASKED, ANNOUNCED) or is_first_mention:
             return opened
     if masks:
         return _after_secret(context, turn, _kinds(named), turn.text[answered:], length, cues)
     if context.stage in ("", LOOSE) and _is_only_digits(turn, cues):
         return _after_loose_digits(context, turn)
-    return _worn(context, turn, cues) if context.stage else NOTHING
+    return _after_other_talk(context, turn, cues) if context.stage else NOTHING
 
 
 def _kinds(named: list[Cue]) -> str:
@@ -80,25 +86,28 @@ def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
     last = (secrets or waiting)[-1]
     before, after = turn.text[max(0, last.start - _LOOK_BACK) : last.start], turn.text[last.end :]
     end = _sentence_end(after)
-    if _asks_something_else(after[end.end() :], cues) if end else re.search(r"\bhow m|\bwhat time", after):
+    moves_on = _asks_something_else(after[end.end() :], cues) if end else _asks_for_a_quantity(after)
+    if moves_on:
         return NOTHING
     if not secrets:
         return _opened(MENTIONED, "", turn.speaker)
 
-    sentence = re.split(r"[.!?] ", before)[-1]
-    if _is_own(sentence) and _is_left_open(after[-_LOOK_BACK:]) and len(cues.substance(after)) <= 1:
-        return _opened(ANNOUNCED, _kinds(secrets), turn.speaker)
-    # "Can I have your password?" asks for it, but "Can I reset your password?" does not.
-    lead = cues.pattern("requests").split(sentence)
-    is_remark = (
-        _is_own(sentence) or cues.pattern("remarks").search(lead[-1]) or re.match(r" (?:has|was|will|reset)\b", after)
-    )
-    is_request = len(lead) > 1 or (end and end[0] == "?") or not cues.substance(sentence + after)
-    if is_remark or not (is_request or cues.pattern("requests").search(after[:12])):
+    sentence = re.split(r"[.!?] ", before)[-1]  # as far as the cue
+    if _is_own(sentence):
+        is_announced = _is_left_open(after[-_LOOK_BACK:]) and len(cues.substance(after)) <= 1
+        return (
+            _opened(ANNOUNCED, _kinds(secrets), turn.speaker) if is_announced else _opened(MENTIONED, "", turn.speaker)
+        )
+    *requests, lead = cues.pattern("requests").split(sentence)
+    is_question = end is not None and end[0] == "?"
+    is_request = requests or is_question or cues.pattern("requests").search(after[:12])  # "your PIN, please"
+    is_remark = cues.pattern("remarks").search(lead) or _is_statement(after)
+    if is_remark or not (is_request or not cues.substance(sentence + after)):
         return _opened(MENTIONED, "", turn.speaker)
-    is_direct = len(cues.substance(lead[-1])) <= 2 and not re.search(r"\b(?:an?|by|via|you|to|in|\w+ing) ", lead[-1])
-    in_words = () if is_direct else ("password", "email")
-    return _opened(ASKED, _kinds([cue for cue in secrets if cue.kind not in in_words]), turn.speaker)
+    # Any words may be a password, so it takes a direct request: not "Would you like a receipt by email?"
+    if len(cues.substance(lead)) > 2 or _is_indirect(lead):
+        secrets = [cue for cue in secrets if cue.kind not in ("password", "email")]
+    return _opened(ASKED, _kinds(secrets), turn.speaker)
 
 
 def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length: int, cues: Cues) -> Context:
@@ -132,14 +141,17 @@ def _after_loose_digits(context: Context, turn: Reading) -> Context:
     return _opened(LOOSE, "", turn.speaker, context.length + len(turn.numbers[0].digits))
 
 
-def _worn(context: Context, turn: Reading, cues: Cues) -> Context:
+def _after_other_talk(context: Context, turn: Reading, cues: Cues) -> Context:
     """The context after a turn that neither names nor gives a secret."""
     # Whoever was asked may well ask back ("where do I find it?"), and the asker may explain ("on your card").
     is_about_it = context.awaits(turn.speaker) or any(cue.kind in (*SECRETS, "hints") for cue in turn.cues)
     if not is_about_it and _asks_something_else(turn.text, cues):
         return NOTHING
-    patience = context.patience - max(1, len(cues.substance(turn.text)))
-    if patience <= 0:
+    if context.stage == GIVEN and turn.speaker != context.speaker and cues.pattern("retries").search(turn.text):
+        return _opened(ASKED, context.kinds, turn.speaker)
+    words = len(cues.substance(turn.text))
+    patience = context.patience - max(1, words)
+    if patience <= 0 or (context.stage == LOOSE and words and "?" in turn.text):
         return NOTHING
     if context.awaits(turn.speaker) and cues.pattern("remarks").search(turn.text):
         # After "I forgot it", digits may still come, but the next words are no password.

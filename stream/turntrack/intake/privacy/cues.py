@@ -16,9 +16,27 @@ from turntrack.intake.text import is_unspaced, tokenize
 DATA = Path(__file__).with_name("data")
 SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email")
 _ANNOUNCING = (*SECRETS, "hints")
-_NAMING = ("harmless", "amounts", *_ANNOUNCING)
+_NAMING = ("harmless", "times", "amounts", *_ANNOUNCING)
+_FREQUENT_TOKENS = {
+    "your",
+    "my",
+    "please",
+    "with",
+    "what",
+    "the",
+    "you",
+    "call",
+    "good",
+    "how",
+    "new",
+    "on",
+    "to",
+    "no",
+    "in",
+}
 _SEPARATOR = re.compile(r"[\s-]+")
 _NO_WORD = "[<&\\"  # how masks and markup begin
+NAMED_AFTER = re.compile(r",? (?:is|was|that's) (?:my|the|your) (?:[a-z]+ )?|(?:就)?是我的")  # as in "1596 is my PIN"
 WORD = re.compile(rf"{MASK}|{MARKUP}|[{LETTERS}\d]+(?:'[a-z]+)?|[^\W_]")
 
 
@@ -58,7 +76,8 @@ def _read_lists(path: Path) -> dict[str, list[str]]:
 
 
 def _rarity(token: str) -> int:
-    return 0 if token in ("your", "please", "with", "what", "the", "you", "call", "good", "how", "new") else len(token)
+    """A guess at how few turns have the token."""
+    return 0 if token in _FREQUENT_TOKENS else 1 if token == "number" else len(token)
 
 
 class Phrases:
@@ -73,10 +92,10 @@ class Phrases:
 
     def possible(self, tokens: list[str], found: frozenset[str]) -> set[str]:
         """`found` holds at least those of the tokens that are `triggers`."""
-        names = set()
+        names, present = set(), set(tokens)
         for token in found:
             for needed, name in self._by_rarest_token.get(token, ()):
-                if len(needed) == 1 or needed.issubset(tokens):
+                if needed <= present:
                     names.add(name)
         return names
 

@@ -37,14 +37,14 @@ _NUMERAL = rf"(?:{_BELOW_100} (?:hundred|thousand)(?: thousand)?,?(?: and)? ?){{
 _FIGURE = r"(?:\d{1,3}(?:[,.' ]\d{3}|,\d\d(?=,)){1,4}(?!\d)|\d{1,12}+)(?:[.,]\d\d?(?!\d))?"
 QUANTITY = rf"(?:{_FIGURE}(?:-{_FIGURE})?|{_NUMERAL}|{_BELOW_100}|[{HAN_DIGITS}])"
 PRICE = rf"(?:(?<=[$€£¥₹])|(?<=[$€£¥₹] )|(?<=\b(?:usd|eur|gbp|inr|rmb) )|(?<=\brs )){_FIGURE}(?:-{_FIGURE})?(?!\d)"
+ORDINAL = r"\d\d?(?:st|nd|rd|th)\b"
 TIME_OF_DAY = rf"(?:1[0-2]|0?\d|{_BELOW_100})(?:[:. ]?[0-5]\d| {_BELOW_100})? ?[ap]\.? ?m(?![a-z])(?! i\b)"
 # Clock times, dates, decimals and thousands, unless they are only a stretch of a longer row of the same kind.
 FORMATTED = (
     rf"(?<!\d[.:/])(?:{_HOUR}:[0-5]\d(?::[0-5]\d)?"
     rf"|(?<!\d-)(?:{_DATE})(?!-\d)"
     r"|(?<!\d,)(?:[1-9]\d{0,2}(?:(?:,\d{3}){1,2}(?:\.\d\d)?|(?:\.\d{3}){1,2},\d\d|(?<!\d{3})(?:\.\d{3}){2})"
-    r"|\d{1,9}\.\d\d?)(?!,\d)"
-    r"|\d\d?(?:st|nd|rd|th)\b)(?![.:/]?\d)"
+    r"|\d{1,9}\.\d\d?)(?!,\d))(?![.:/]?\d)"
 )
 _is_everyday = re.compile(rf"{_YEAR}|[1-9]\d?[05]0|[1-9]\d{{0,2}}0{{3,6}}|(?:[01]\d|2[0-4])(?:00|15|30|45)").fullmatch
 _is_two_times = re.compile(rf"{_HOUR} [0-5][05],? [a-z' ]+ {_HOUR} [0-5][05]").fullmatch  # as a recogniser writes them

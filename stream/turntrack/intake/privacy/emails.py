@@ -5,13 +5,11 @@ from collections.abc import Iterator
 
 from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.digits import NUMBER_WORDS
-from turntrack.intake.privacy.lexicon import looks_personal
+from turntrack.intake.privacy.lexicon import is_listed_name, looks_personal
 from turntrack.intake.privacy.spans import INVISIBLE, LETTERS, Span
 
 _PROVIDERS = ("gmail", "googlemail", "hotmail", "outlook", "yahoo", "ymail", "icloud", "aol", "protonmail", "qq")
-TRIGGERS = frozenset(
-    {"@", "dot", "[dot]", "[at]", "艾", "commat", *_PROVIDERS, *(f"{name}com" for name in _PROVIDERS)}
-)
+TRIGGERS = frozenset({"@", "dot", "[dot]", "[at]", "艾", "commat", *_PROVIDERS, *(f"{name}com" for name in _PROVIDERS)})
 WEAK_TRIGGERS = frozenset({"point", "period", "mail", "点"})  # only beside "at"
 
 _CHARACTER = rf"[{LETTERS}\d_\-{INVISIBLE}]"
@@ -23,13 +21,16 @@ _ENDING = rf"(?:(?:{_DOT}(?:{_GENERIC}|[a-z] ?[a-z](?<! [ai]))|\. (?:com|org|net
 _PROVIDER = rf"(?:{'|'.join(_PROVIDERS)}|g mail|hot mail)"
 _AT = r"(?P<sign>@|&commat;|[(\[{<]at[)\]}>]|艾特|\bat (?:sign|symbol|the rate(?: of)?)\b)|\bat\b"
 _SPELLED_LABEL = r"(?:[a-z] ){2,20}[a-z]\b"
-_DOMAIN = re.compile(
-    rf"(?<=\S)@{_LABEL}(?:\.{_LABEL}){{1,8}}(?:{_ENDING})?(?P<typed>)"
-    rf"|(?:{_AT}){_SPACE}(?!www\b)(?:(?P<provider>{_PROVIDER})(?:{_ENDING}| ?com\b|\b)"
-    rf"|(?:{_SPELLED_LABEL}|{_LABEL}(?: {_LABEL}(?= dot ))??)(?:{_DOT}{_LABEL}){{0,3}}{_ENDING}(?!/))"
-    rf"|\b(?P<bare>{_PROVIDER})(?:{_ENDING}| ?(?:com|co ?in|co ?uk)\b)|(?<=\w)@[a-z]{{3,63}}\b(?P<cut>)"
-)
-_CHUNK = re.compile(rf"(?:{_CHARACTER}|[%+']|\.(?!\s))+|[(\[]dot[)\]]|点|[^\s,…]")
+_TYPED = rf"(?P<typed>(?<=\S)@{_LABEL}(?:\.{_LABEL}){{1,8}}(?:{_ENDING})?)"
+_MAIL_HOST = rf"(?P<provider>{_PROVIDER})(?:{_ENDING}| ?com\b|\b)"
+_ANY_HOST = rf"(?:{_SPELLED_LABEL}|{_LABEL}(?: {_LABEL}(?= dot ))??)(?:{_DOT}{_LABEL}){{0,3}}{_ENDING}(?!/)"
+_SPACED_OR_SAID = rf"(?:{_AT}){_SPACE}(?!www\b)(?:{_MAIL_HOST}|{_ANY_HOST})"
+_WITHOUT_AT = rf"\b(?P<bare>{_PROVIDER})(?:{_ENDING}| ?(?:com|co ?in|co ?uk)\b)"  # "sam 42 gmailcom"
+_WITHOUT_ENDING = r"(?P<cut>(?<=\w)@[a-z]{3,63}\b)"
+# The part from "at" on is found first, and the name is then read backwards from it.
+_DOMAIN = re.compile("|".join((_TYPED, _SPACED_OR_SAID, _WITHOUT_AT, _WITHOUT_ENDING)))
+_OTHER_LETTERS = "\u05d0-\u05ea\u0620-\u0dff\u1e00-\u1eff\uac00-\ud7a3"  # Hebrew to Sinhala, Vietnamese and Korean
+_CHUNK = re.compile(rf"(?:{_CHARACTER}|[%+'{_OTHER_LETTERS}]|\.(?!\s))+|[(\[]dot[)\]]|点|[^\s,…]")
 _JOINERS = {"dot", "(dot)", "[dot]", ".", "点", "underscore", "_", "dash", "hyphen", "-", "plus", "period"}
 _FILLERS = {"uh", "um", "er", "erm"}
 _LOOK_BACK = 160  # characters
@@ -43,7 +44,7 @@ def find_emails(text: str, cues: Cues, expected: bool) -> Iterator[Span]:
         chunks = [chunk for chunk in chunks if chunk[0] not in _FILLERS]
         floor = domain.end()
         words = [chunk[0] for chunk in chunks]
-        if domain["typed"] is not None or domain["cut"] is not None:
+        if domain["typed"] or domain["cut"]:
             taken = _name_length(words, cues, spoken=False, generous=False)
             is_address = taken > 0
         else:
@@ -72,13 +73,13 @@ def _name_length(words: list[str], cues: Cues, spoken: bool, generous: bool) -> 
         is_word = len(word) > 1 or _is_fragment(word) or bool(re.fullmatch(_CHARACTER, word))
         is_plain = cues.is_small_talk(word) or word in ("at", "mail", "email", "e-mail", "address", "id", "for")
         if word in _JOINERS:
-            belongs = bool(taken) and (word != "." or spoken is False)
+            belongs = bool(taken) and (word != "." or not spoken)
         elif not taken:
             belongs = is_word and not (spoken and is_plain and not _is_fragment(word))
         elif following in _JOINERS:
             belongs = is_word
         else:
-            continues = spoken and (generous or _is_fragment(following) or _is_fragment(word) or looks_personal(word))
+            continues = spoken and (generous or _is_fragment(following) or _is_fragment(word) or is_listed_name(word))
             belongs = is_word and continues and (not is_plain or (_is_fragment(word) and _is_fragment(following)))
         if not belongs:
             break

@@ -83,6 +83,12 @@ def is_known_word(word: str) -> bool:
     return word in shipped_lexicon().traits
 
 
+def is_listed_name(word: str) -> bool:
+    """Whether some people have this name, though it may be an everyday word too."""
+    traits = shipped_lexicon().traits.get(word, "")
+    return GIVEN in traits or FAMILY in traits
+
+
 @lru_cache(4096)
 def looks_personal(word: str) -> bool:
     """Whether a lower-case word, seen alone, is a listed name or looks like an identifier."""

@@ -73,7 +73,8 @@ class NumberFinder:
     @cached_property
     def _part(self) -> re.Pattern[str]:
         unit = rf"[ -]?(?:{any_of(self._cues.lists['units'])}|[%€£$](?! ?\d))"
-        quantity = rf"{digits.PRICE}|{digits.TIME_OF_DAY}|{digits.QUANTITY}(?={unit})|{_DIGIT_COUNT}|{_PLURAL}"
+        measure = f"{digits.QUANTITY}(?={unit})"
+        quantity = "|".join((digits.PRICE, digits.TIME_OF_DAY, digits.ORDINAL, measure, _DIGIT_COUNT, _PLURAL))
         number = rf"(?P<quantity>{quantity})|(?P<formatted>{digits.FORMATTED})|(?P<digits>{digits.PIECE})"
         return re.compile(rf"{MARKUP}|(?=[{digits.FIRST_CHARACTERS}])(?:{number})")
 

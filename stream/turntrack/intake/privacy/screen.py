@@ -11,10 +11,11 @@ _SHORTEST_SECRET = 6  # digits, when no cue announces them
 _SHORTEST_CARD = 13
 _NUMBER_TOKENS = NUMBER_WORDS.difference(HAN_DIGITS)
 _AT = "at"
-has_figure = re.compile(rf"[\d{HAN_DIGITS}]").search
+_has_figure = re.compile(rf"[\d{HAN_DIGITS}]").search
 _has_ascii_figure = re.compile("[0-9]").search
 _figures = re.compile(rf"\d+(?::\d\d)?|[{HAN_DIGITS}]").findall
-_has_domain = re.compile(r"\.(?:[A-Za-z]| (?i:com|org|net)\b|(?<= \.) )").search
+_is_clock_time = re.compile(r"(?:[01]?\d|2[0-4]):[0-5]\d").fullmatch
+_has_domain = re.compile(r"\.(?:[A-Za-z]| (?i:com|org|net|edu|gov|co|info)\b)").search
 
 
 class Signs(NamedTuple):
@@ -40,7 +41,7 @@ class Screen:
         self._triggers = cues.announcing.triggers | emails.TRIGGERS | emails.WEAK_TRIGGERS | _NUMBER_TOKENS | {_AT}
 
     def __call__(self, text: str, tokens: list[str]) -> Signs:
-        figures = bool(_has_ascii_figure(text) if text.isascii() else has_figure(text))
+        figures = bool(_has_ascii_figure(text) if text.isascii() else _has_figure(text))
         if self._triggers.isdisjoint(tokens):
             return Signs(False, False, True, False, self._is_unannounced(text, tokens, 0)) if figures else NO_SIGNS
         found = self._triggers.intersection(tokens)
@@ -49,7 +50,9 @@ class Screen:
             email = not emails.WEAK_TRIGGERS.isdisjoint(found) or bool(_has_domain(text))
         words = 0 if _NUMBER_TOKENS.isdisjoint(found) else sum(map(_NUMBER_TOKENS.__contains__, tokens))
         unannounced = (figures or words > 0) and self._is_unannounced(text, tokens, words)
-        return Signs(bool(self._cues.announcing.possible(tokens, found)), email, figures, words > 0, unannounced)
+        announcing = self._cues.announcing
+        cues = not announcing.triggers.isdisjoint(found) and announcing.possible(tokens, found)
+        return Signs(bool(cues), email, figures, words > 0, unannounced)
 
     def _is_unannounced(self, text: str, tokens: list[str], number_words: int) -> bool:
         figures = _figures(text)
@@ -57,6 +60,3 @@ class Screen:
         if _SHORTEST_SECRET <= most_digits < _SHORTEST_CARD and ":" in text:
             most_digits -= sum(len(figure) for figure in figures if _is_clock_time(figure))
         return most_digits >= _SHORTEST_SECRET or len(figures) >= 4 or self._cues.is_all_small_talk(tokens)
-
-
-_is_clock_time = re.compile(r"(?:[01]?\d|2[0-4]):[0-5]\d").fullmatch

@@ -5,19 +5,22 @@ from collections.abc import Iterator
 
 from turntrack.intake.privacy.checks import is_card, is_phone
 from turntrack.intake.privacy.context import GIVEN, LOOSE, MENTIONED, Context, Reading
-from turntrack.intake.privacy.cues import SECRETS, Cue, Cues
+from turntrack.intake.privacy.cues import NAMED_AFTER, SECRETS, Cue, Cues
 from turntrack.intake.privacy.digits import MONTH, NUMBER_WORDS
 from turntrack.intake.privacy.numbers import Number
 from turntrack.intake.privacy.spans import MASK, Span
 
 _LOOK_BACK = 80  # characters
+_NEARBY_CUES = 4
+_LONGEST_SUM = 8  # digits
 _CLAUSE_BREAK = re.compile(rf"[,;.!?…](?!\w)|[,.](?=[^ -~])|{MASK}")
 _ends_sentence = re.compile(rf"(?<!no)(?<!exp)[.!?] [a-z]{{2}}|{MASK}").search
 _ends_in_link = re.compile(
     r"(?:\b(?:is|was|are|it's|be|to|as|reads|says)|[:=是为])\W{0,3}(?:(?:uh|um|erm?)\W{1,3})?$"
 ).search
-_ends_in_pointer = re.compile(r"\b(?:the|that|this|which|other|new|old|no|first|last|next) $").search
+_ends_in_pointer = re.compile(r"\b(?:the|that|this|which|other|new|old|no|first|last|next|good|great) $").search
 _ends_in_correction = re.compile(r"\b(?:sorry|no|or|actually|mean|maybe)\W{1,3}$").search
+_is_attachment = re.compile(r" (?:for|of|on|to) (?:\w+ ){0,2}").fullmatch
 _next_word = re.compile(r" ?([a-z']+|[^\W\d_])").match
 _prefix = re.compile(r"(?:\b[a-z]{1,3}|\(?\+ ?|\()$").search  # of a passport number or a phone number
 _number_mask = re.compile(r"\[(?:card|phone|number|iban|password)\]").search
@@ -38,18 +41,19 @@ def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator
         if upcoming and upcoming[-1].start <= number.start and number.end <= upcoming[-1].end:
             continue  # a part of a cue, as in "last four"
         start = max(floor, number.start - _LOOK_BACK)
-        kind = _named_kind(text, [cue for cue in passed[-4:] if cue.end >= start], number, cues)
-        is_due = number.start < given or not (context.stage or passed)
-        now = context if is_due else context._replace(stage=GIVEN)
+        nearby = [cue for cue in passed[-_NEARBY_CUES:] if cue.end >= start]
+        kind = _named_before(text, nearby, number, cues) or _named_after(text, upcoming[-1:], number)
+        # Once the turn has answered, its later numbers are judged as a later turn's would be.
+        has_answered = number.start > given and (context.stage or passed)
+        now = context._replace(stage=GIVEN) if has_answered else context
         if _is_secret(turn, number, text[start : number.start], kind, now, cues):
-            kinds = kind or context.kinds
-            yield _span(text, number, kinds), len(number.digits)
+            yield _span(text, number, kind or context.kinds), len(number.digits)
             given = min(given, number.start)
         if number.form != "quantity":
             floor = number.end
 
 
-def _named_kind(text: str, before: list[Cue], number: Number, cues: Cues) -> str:
+def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> str:
     """The kind of the cue that says what the number is, or "" if none does."""
     for cue in reversed(before):
         between = text[cue.end : number.start]
@@ -59,47 +63,80 @@ def _named_kind(text: str, before: list[Cue], number: Number, cues: Cues) -> str
         if cue.kind in SECRETS:
             if not words or _ends_in_link(between) or (len(words) <= 2 and len(number.digits) >= 3):
                 return cue.kind
-        elif len(words) <= (cue.kind == "amounts") and (cue.kind == "hints" or "," not in between):
-            # In "the PIN for my card is" and "the code from the text is", the first cue is the one that counts.
-            owner = next((one for one in before if one.kind in SECRETS and one.end < cue.start), None)
-            is_owned = owner and re.fullmatch(r" (?:for|of|on|to) (?:\w+ ){0,2}", text[owner.end : cue.start])
-            return owner.kind if owner and is_owned else cue.kind
+        elif cue.kind == "hints" or "," not in between:
+            most_words = 1 if cue.kind == "amounts" else 0  # "a refund for 40"
+            if len(words) <= most_words:
+                return _owner(text, cue, before).kind
     return ""
 
 
+def _owner(text: str, cue: Cue, before: list[Cue]) -> Cue:
+    """In "the PIN for my card is" and "reach me at", the first cue is the one that counts."""
+    for secret in before:
+        if secret.kind in SECRETS and secret.end < cue.start:
+            link = text[secret.end : cue.start]
+            if _is_attachment(link) or (link == " " and secret.kind == "phone"):
+                return secret
+    return cue
+
+
+def _named_after(text: str, following: list[Cue], number: Number) -> str:
+    is_named = (
+        following and following[0].kind in SECRETS and NAMED_AFTER.fullmatch(text, number.end, following[0].start)
+    )
+    return following[0].kind if is_named else ""
+
+
 def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
+    """`lead` is the text just before the number, and `kind` that of the cue which names it."""
     size = len(number.digits)
     if number.is_long:
-        return not (kind == "amounts" and len(number.groups) == 1 and size <= 8)
+        is_sum = kind == "amounts" and len(number.groups) == 1 and size <= _LONGEST_SUM
+        return not is_sum
     if number.form == "quantity":
         return False
-    if kind in ("harmless", "amounts"):
-        return context.stage == GIVEN and len(number.groups) == size >= 3
+    if kind in ("harmless", "times", "amounts"):
+        # A recogniser's stray word does not stop a number that is being read digit by digit.
+        return context.stage == GIVEN and size >= 3 and len(number.groups) == size
     if size <= 2 and not number.is_dictated and _is_count(turn.text, number, lead, cues):
         return False
     if kind in SECRETS:
         return kind != "email" and (kind != "password" or size > 2)
     if kind == "hints":
         return (size >= 3 and number.form == "digits") or number.is_dictated
-    if not context.stage:
-        return False
-
-    is_bare = not cues.substance(_CLAUSE_BREAK.split(lead)[-1])
     if context.stage == LOOSE:
-        goes_on = is_bare and turn.speaker == context.speaker and not _ends_in_correction(lead)
-        is_enough = context.length >= 3 or context.length + size >= 7 or number.digits[0] == "0"
-        return goes_on and is_enough and number.form == "digits" and _ends_clause(turn, number, cues)
+        return _continues_loose_digits(turn, number, lead, context, cues)
+    return bool(context.stage) and _fits_context(turn, number, lead, context, cues)
+
+
+def _continues_loose_digits(turn: Reading, number: Number, lead: str, context: Context, cues: Cues) -> bool:
+    if turn.speaker != context.speaker or number.form != "digits" or _ends_in_correction(lead):
+        return False
+    if not (_begins_clause(lead, cues) and _ends_clause(turn, number, cues)):
+        return False
+    if number.digits[0] == "0" or context.length > 4:
+        return True
+    return context.length >= 3 and not number.digits.endswith("00")  # "12" and "1830", or "250" and "300", are two
+
+
+def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cues: Cues) -> bool:
+    """Whether a number that no cue names is the answer, more of it, or its read-back."""
+    size, is_bare = len(number.digits), _begins_clause(lead, cues)
+    is_expiry = "expiry" in context.kinds
     if number.form == "formatted":
-        return "expiry" in context.kinds or (
-            is_bare and context.stage != MENTIONED and _ends_clause(turn, number, cues)
-        )
+        return is_expiry or (is_bare and context.stage != MENTIONED and _ends_clause(turn, number, cues))
+    if is_bare or number.is_dictated:
+        return True
     if context.awaits(turn.speaker):
-        return is_bare or size >= 3 or number.is_dictated or "expiry" in context.kinds
-    if context.stage == GIVEN and size >= 3:
-        is_aside = turn.speaker == context.speaker and len(turn.text) < 40 and len(cues.substance(lead)) <= 1
-        if size == context.length or is_aside:
-            return True
-    return is_bare or number.is_dictated
+        return size >= 3 or is_expiry
+    if context.stage != GIVEN or size < 3:
+        return False
+    is_short_turn = len(turn.text) < _LOOK_BACK // 2 and len(cues.substance(lead)) <= 1
+    return size == context.length or (turn.speaker == context.speaker and is_short_turn)
+
+
+def _begins_clause(lead: str, cues: Cues) -> bool:
+    return not cues.substance(_CLAUSE_BREAK.split(lead)[-1])
 
 
 def _ends_clause(turn: Reading, number: Number, cues: Cues) -> bool:
@@ -131,6 +168,6 @@ def _span(text: str, number: Number, kinds: str) -> Span:
 def _mask(number: Number, kinds: str, international: bool) -> str:
     if is_card(number.digits):
         return "[CARD]"
-    may_be_phone = kinds in ("", "hints") or "phone" in kinds or international
+    may_be_phone = kinds in ("", "hints", "times") or "phone" in kinds or international
     likely = "phone" in kinds or (len(number.groups) > 1 and "and" not in number.said)
     return "[PHONE]" if may_be_phone and is_phone(number.digits, international, likely) else "[NUMBER]"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.cues import Cues
@@ -11,23 +12,7 @@ from turntrack.intake.privacy.spans import LETTERS, MASK, Span
 
 _REACH = 80  # characters on each side of the word for "street"
 _PART = re.compile(rf"{MASK}|[{LETTERS}\d]+(?:['/-][{LETTERS}\d]+)*|[^\s,#]")
-_STOPS = {
-    "at",
-    "in",
-    "from",
-    "for",
-    "near",
-    "by",
-    "off",
-    "down",
-    "up",
-    "into",
-    "but",
-    "address",
-    "born",
-    "change",
-    "not",
-}
+_is_outside = re.compile("at|in|from|for|near|by|off|down|up|into|but|not|address|change|today|tomorrow").fullmatch
 _UNITS = {"flat", "apt", "apartment", "unit", "suite", "floor", "no", "door", "house", "box"}
 POSTCODE = re.compile(r"\b[a-z]{1,2}\d[a-z\d]? ?\d(?!am|pm|st|nd|rd|th)[a-z]{2}\b|\bp\.? ?o\.? box \d+")
 _MANDARIN = re.compile(
@@ -53,19 +38,19 @@ def find_answer(text: str, folded: str, start: int, cues: Cues) -> Iterator[Span
     parts = _PART.finditer(folded, start, start + _REACH)
     first = next((part for part in parts if part[0][0] == "[" or cues.substance(part[0])), None)
     if first and first[0][0].isdigit():
-        end = _end(text, folded, first.end(), cues)
-        if re.search(r"[a-z]{3}", folded[first.end() : end]) and not cues.pattern("units").match(
-            folded, first.end() + 1
-        ):
+        street = first.end() + (len(" the") if folded.startswith(" the ", first.end()) else 0)
+        end = _end(text, folded, street, cues)
+        is_quantity = cues.pattern("units").match(folded, street + 1)
+        if re.search(r"[a-z]{3}", folded[street:end]) and not is_quantity:
             yield Span(first.start(), end, "[ADDRESS]")
 
 
 def _is_stop(word: str, cues: Cues) -> bool:
-    return not re.match(rf"[{LETTERS}\d]", word) or word in _STOPS or cues.is_small_talk(word)
+    return not re.match(rf"[{LETTERS}\d]", word) or bool(_is_outside(word)) or cues.is_small_talk(word)
 
 
 def _is_number(word: str) -> bool:
-    return bool(re.fullmatch(r"\d+[a-z]?(?:[/-]\d+)?", word)) or word in NUMBER_WORDS
+    return bool(re.fullmatch(r"\d+[a-z]?(?:[/-]\d+)?", word)) or word in NUMBER_WORDS or word == "[number]"
 
 
 def _is_proper(text: str, part: re.Match[str]) -> bool:
@@ -93,16 +78,15 @@ def _start(text: str, folded: str, street: int, cues: Cues, needs_number: bool) 
 def _end(text: str, folded: str, end: int, cues: Cues) -> int:
     """Take in what follows the street: all of a clause that has no talk in it, or else its names and numbers."""
     parts = list(_PART.finditer(folded, end, end + _REACH))
-    stop = next(
-        (place for place, part in enumerate(parts) if _is_stop(part[0], cues) or re.match(MONTH, part[0])), None
-    )
-    is_whole_clause = stop is None or parts[stop][0] == "."
-    for part in parts[:stop]:
-        is_named = any(cues.pattern(kind).match(part[0]) for kind in ("birth", "phone")) or part[0] in (
-            "today",
-            "tomorrow",
-        )
-        if is_named or not (is_whole_clause or _is_proper(text, part) or part[0] in _UNITS):
+    clause = list(takewhile(lambda part: not _ends_address(part[0], cues), parts))
+    is_whole_clause = len(clause) == len(parts) or parts[len(clause)][0] == "."
+    for part in clause:
+        if not (is_whole_clause or _is_proper(text, part) or part[0] in _UNITS):
             break
         end = part.end()
     return end
+
+
+def _ends_address(word: str, cues: Cues) -> bool:
+    is_other_detail = re.match(MONTH, word) or cues.pattern("birth").match(word) or cues.pattern("phone").match(word)
+    return bool(is_other_detail) or _is_stop(word, cues)

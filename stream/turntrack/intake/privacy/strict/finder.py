@@ -20,7 +20,6 @@ _RADIO_WORDS = frozenset(
     {"alpha", "bravo", "charlie", "echo", "foxtrot", "kilo", "lima", "oscar", "romeo", "sierra", "tango"}
 )
 _SPELLING_TOKENS = _RADIO_WORDS.union("bcdefghjklmnopqruvwxyz")
-_has_domain_ending = re.compile(r"[a-z](?:com|coin|couk|org|net|edu|mail(?:in|co)?)\b").search
 
 
 class StrictFinder:
@@ -31,7 +30,7 @@ class StrictFinder:
         self._triggers = self._phrases.triggers | _SPELLING_TOKENS
 
     def causes(self, text: str, tokens: list[str], signs: Signs) -> set[str]:
-        """The searches that might find something. For most turns there are none."""
+        """The searches that might find something, and the lists of cues that may occur. Most turns give none."""
         causes: set[str] = set()
         if found := self._triggers.intersection(tokens):
             causes = self._phrases.possible(tokens, found)
@@ -40,12 +39,16 @@ class StrictFinder:
         if candidates := list(filter(self._tagger.describer.may_be_name, tokens)):
             if candidates != ["don"] or "t" not in tokens:  # "don't" is three tokens
                 causes.add("words")
+            if any(word.endswith(identifiers.DOMAIN_ENDINGS) for word in candidates):
+                causes.add("email")
             if len(candidates) > 1:
                 causes.add("pairs")
         if signs.figures and _has_identifier(text):
             causes |= {"identifiers", "numbers"}
         elif not (signs.figures or signs.number_words):
             causes.discard("short_streets")
+        if "@" in text:
+            causes.add("handles")
         if not text.isascii():
             causes.add("mandarin")
         return causes
@@ -65,9 +68,13 @@ class StrictFinder:
         if "identifiers" in causes:
             yield from (Span(*code.span(), "[ADDRESS]") for code in addresses.POSTCODE.finditer(folded))
         if turn.numbers or "birth" in causes or "birth" in asked:
-            cue = cues.pattern("birth").search(folded) if "birth" in causes else None
-            yield from identifiers.find_birth_dates(folded, cue.end() if cue else 0 if "birth" in asked else None)
-        if "words" in causes and _has_domain_ending(folded):
+            due_from = 0 if "birth" in asked else None
+            if "birth" in causes and (cue := cues.pattern("birth").search(folded)):
+                due_from = cue.end()
+            yield from identifiers.find_birth_dates(folded, due_from)
+        if "handles" in causes:
+            yield from (Span(*handle.span(), "[NAME]") for handle in names.HANDLE.finditer(folded))
+        if "email" in causes:
             yield from identifiers.find_run_together_emails(folded)
         if "mandarin" in causes:
             yield from names.find_mandarin(folded)

@@ -11,6 +11,7 @@ from turntrack.intake.privacy.numbers import Number
 from turntrack.intake.privacy.spans import Span
 from turntrack.intake.privacy.spelling import MIXED_WORD
 
+_REACH = 60  # characters
 _ORDINAL = (
     r"\b(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]{3,5}teen|twentie|thirtie)th)\b"
 )
@@ -22,6 +23,8 @@ _has_birth_year = re.compile(r"(?<!\d)(?:19\d\d|200\d)(?![\d:])|nineteen \w+ty")
 _LETTER_CODE = re.compile(
     r"(?:\b\d+|\[number\]) (?!a |i |x |to|or|of|on|at|in|by|is|my|no|am|pm|st|nd|rd|th)[a-z]{1,2} (?:\d+\b|\[number\])"
 )
+_is_short_code = re.compile(r"[a-z]{1,2}\d\d").fullmatch
+_is_price_time_or_markup = re.compile(r"[$€£]|[\d:.-]+[ap]\.?m\b|\d+-[a-z]{3,}$|.*[<&].*[>;]").match
 _letters_before = re.compile(r"(?<![\w'/])([a-z]{1,3})[ -]?$").search
 _letters_after = re.compile(r"[ -]?([a-z]{1,3})(?![\w'.])").match
 _follows_preposition = re.compile(
@@ -31,9 +34,10 @@ _follows_preposition = re.compile(
 _is_hour_or_sum = re.compile(r"\d{3}|(?:[01]\d|2[0-3])[0-5]\d").fullmatch
 _is_spoken_time = re.compile(r"(?:[01]?\d|2[0-3]) [0-5][05]").fullmatch
 # Text without punctuation runs an address together: "sam 42 examplecom".
+DOMAIN_ENDINGS = ("com", "coin", "couk", "org", "net", "edu", "mail", "mailin", "mailco")
 _RUN_TOGETHER_EMAIL = re.compile(
     r"(?<![\w.@])(?:(?P<name>[a-z]{2,30}) (?:\d{1,10} )?)?"
-    r"(?P<domain>[a-z]{3,60}?(?:com|coin|couk|org|net|edu|mailin|mailco|mail))\b(?![.@]\w)"
+    rf"(?P<domain>[a-z]{{3,60}}?(?:{'|'.join(DOMAIN_ENDINGS)}))\b(?![.@]\w)"
 )
 
 
@@ -43,9 +47,8 @@ def find_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
         return
     for date in _DATE.finditer(text):
         said = date[0]
-        is_due = (
-            due_from is not None and 0 <= date.start() - due_from < 60 and "[date]" not in text[due_from : date.start()]
-        )
+        is_near = due_from is not None and 0 <= date.start() - due_from < _REACH
+        is_due = is_near and "[date]" not in text[due_from : date.start()]
         if _has_month(said):
             is_birth = (is_due and said != "may") or bool(_has_birth_year(said))
         else:
@@ -56,8 +59,9 @@ def find_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
 
 
 def find_codes(text: str) -> Iterator[Span]:
+    """Identifiers of letters and digits."""
     for word in MIXED_WORD.finditer(text):
-        if looks_personal(word[0]) and not re.match(r"[$€£]|[\d:.-]+[ap]\.?m\b|\d+-[a-z]{3,}$|.*[<&].*[>;]", word[0]):
+        if (looks_personal(word[0]) or _is_short_code(word[0])) and not _is_price_time_or_markup(word[0]):
             yield Span(*word.span(), "[NUMBER]")
     yield from (Span(*code.span(), "[NUMBER]") for code in _LETTER_CODE.finditer(text))
     for mask in re.finditer(r"\[number\]", text):
@@ -67,8 +71,9 @@ def find_codes(text: str) -> Iterator[Span]:
 
 
 def find_numbers(turn: Reading, cues: Cues, is_quantity_due: bool) -> Iterator[Span]:
+    """Every number but small ones and those that are seen to be an amount, an hour or a year."""
     text = turn.text
-    is_bare = len(text) < 60 and not any(map(str.isalpha, set(cues.substance(text)) - digits.NUMBER_WORDS))
+    is_bare = len(text) < _REACH and not any(map(str.isalpha, set(cues.substance(text)) - digits.NUMBER_WORDS))
     if is_bare and is_quantity_due:
         return
     amount_ends = {cue.end for cue in turn.cues if cue.kind == "amounts"}
@@ -76,17 +81,21 @@ def find_numbers(turn: Reading, cues: Cues, is_quantity_due: bool) -> Iterator[S
         if number.form != "digits":
             continue
         start, end = _with_letters(text, number.start, number.end)
-        if number.said.isdigit() and 0 < end - start - len(number.said) <= 2 * len(number.said) - 1:
+        is_typed, added = number.said.isdigit(), end - start - len(number.said)
+        if is_typed and 0 < added < 2 * len(number.said):  # "qx 44" is a code, and "ps 5" a product
             yield Span(start, end, "[NUMBER]")
             continue
-        if len(number.digits) < (2 if is_bare and number.said.isdigit() else 3):
+        is_small = len(number.digits) < (2 if is_bare and is_typed else 3)
+        if is_small or _is_spoken_time(number.said) or _is_amount(text, number, amount_ends):
             continue
-        is_amount = any(number.start - gap in amount_ends for gap in range(9)) and not text.endswith(
-            " to ", 0, number.start
-        )
-        if is_amount or not (is_bare or _may_identify(text, number)) or _is_spoken_time(number.said):
-            continue
-        yield Span(number.start, number.end, "[NUMBER]")
+        if is_bare or _may_identify(text, number):
+            yield Span(number.start, number.end, "[NUMBER]")
+
+
+def _is_amount(text: str, number: Number, cue_ends: set[int]) -> bool:
+    """As in "a refund of 349", but not "transfer to 4471"."""
+    is_near_cue = not cue_ends.isdisjoint(range(number.start - len(" is now "), number.start + 1))
+    return is_near_cue and not text.endswith(" to ", 0, number.start)
 
 
 def _with_letters(text: str, start: int, end: int) -> tuple[int, int]:
@@ -109,7 +118,8 @@ def _may_identify(text: str, number: Number) -> bool:
     before = text[max(0, number.start - 16) : number.start]
     if re.search(r"(?:number|no|id|#|code|ref\w*|order|ticket|policy)\W*(?:is )?$", before):
         return True
-    if digits.is_everyday(number.said, number.groups) or len(number.groups) == len(number.digits) // 2 <= 2:
+    is_pair = len(number.groups) == 2 and len(number.digits) <= 4  # "10 12"
+    if is_pair or digits.is_everyday(number.said, number.groups):
         return False
     return not (_is_hour_or_sum(number.digits) and _follows_preposition(before))
 
@@ -122,5 +132,5 @@ def find_run_together_emails(text: str) -> Iterator[Span]:
             continue
         has_number = match["name"] and match.start("domain") > match.end("name") + 1
         is_named = match["name"] and CHAT not in traits.get(match["name"], "") and (has_number or len(domain) <= 10)
-        start = match.start() if is_named else match.end("name") + 1 if has_number else match.start("domain")
-        yield Span(start, match.end(), "[EMAIL]")
+        after_name = match.end("name") + 1 if match["name"] else match.start()
+        yield Span(match.start() if is_named else after_name, match.end(), "[EMAIL]")

@@ -11,13 +11,17 @@ from turntrack.intake.privacy.spans import LETTER, Span
 _MOST_WORDS = 4
 _introduction = re.compile(r"(?: is| was|'s|:| of)?[ ,]+(?:(?:uh|um|erm?)[ ,]+)?").match
 _name_word = re.compile(rf"[ -]?({LETTER}+(?:'{LETTER}{{2,}})?)").match
+_after_title = re.compile(r"\.? ").match
+_word_after = re.compile(rf" ({LETTER}+)(?!['\w])").match
 _word_before = re.compile(rf"(?<!['\w])({LETTER}{{2,}}) $").search
 _CAPITALISED_PAIR = re.compile(r"\b([A-Z][a-z]+) (?=([A-Z][a-z]+))")
+HANDLE = re.compile(r"(?<![\w.])@[a-z]\w+")
 _HAN = r"[^\W\d_a-z]"
 _NOT_IN_A_NAME = "的是了我你您想要请和在说找给好谢位这那个什么有叫姓跟问"
 _HAN_NAME = rf"(?:(?![{_NOT_IN_A_NAME}]){_HAN})"
+_has_mandarin_cue = re.compile("我叫|姓|名字|先生|女士|小姐").search
 _MANDARIN = re.compile(
-    rf"(?:我叫|我姓|免贵姓|(?:姓名|名字)[是叫:]+)(?![车辆])({_HAN_NAME}{{1,3}})"
+    rf"(?:我叫|我姓|免贵姓|(?:姓名|名字)[是叫:：]+)(?![车辆])({_HAN_NAME}{{1,3}})"
     rf"|({_HAN_NAME}{{1,3}})(?=先生|女士|小姐)"
 )
 
@@ -28,13 +32,15 @@ def find_introduced(text: str, cues: Cues) -> Iterator[Span]:
         if (link := _introduction(text, cue.end())) and (link[0].strip(" ,") or cue[0] == "under the name"):
             yield from _name_at(text, link.end(), cues, is_sure=True)
     for title in cues.pattern("titles").finditer(text):
-        if link := re.compile(r"\.? ").match(text, title.end()):
+        if link := _after_title(text, title.end()):
             yield from _name_at(text, link.end(), cues, is_sure=False)
 
 
 def find_answer(text: str, cues: Cues) -> Iterator[Span]:
     """The name in a short answer to a request for one."""
     words = cues.substance(text)
+    if not words and marks.PROPER + marks.GIVEN in shipped_lexicon().traits.get(text.rstrip(".!"), ""):
+        yield Span(0, len(text.rstrip(".!")), "[NAME]")  # "Will" and "May" are small talk too
     if 0 < len(words) <= _MOST_WORDS and not cues.pattern("remarks").search(text) and "[name]" not in text:
         first = next(word for word in WORD.finditer(text) if word[0] == words[0])
         if re.match(LETTER, words[0]):
@@ -62,9 +68,10 @@ def find_other_parts(text: str, cues: Cues) -> Iterator[Span]:
             traits = traits_of.get(before[1], "")
             is_given = marks.GIVEN in traits and (marks.CHAT not in traits or marks.POPULAR in traits)
             is_unknown = not traits and not shipped_lexicon().is_run_together(before[1])
-            if (is_given or is_unknown) and not cues.is_small_talk(before[1]):
+            is_likely = (is_given or is_unknown) and not cues.is_small_talk(before[1])
+            if is_likely or (is_all_name and marks.GIVEN in traits and marks.PROPER in traits):
                 yield Span(before.start(), name.end(), "[NAME]")
-        if after := re.compile(rf" ({LETTER}+)(?!['\w])").match(text, name.end()):
+        if after := _word_after(text, name.end()):
             if is_all_name and not cues.is_small_talk(after[1]) and marks.CHAT not in traits_of.get(after[1], ""):
                 yield Span(name.start(), after.end(), "[NAME]")
             elif rest := next(_name_at(text, name.end(), cues, is_sure=False), None):
@@ -72,8 +79,8 @@ def find_other_parts(text: str, cues: Cues) -> Iterator[Span]:
 
 
 def find_mandarin(text: str) -> Iterator[Span]:
-    for match in _MANDARIN.finditer(text):
-        yield Span(*match.span(match.lastindex or 0), "[NAME]")
+    if _has_mandarin_cue(text):
+        yield from (Span(*match.span(match.lastindex or 0), "[NAME]") for match in _MANDARIN.finditer(text))
 
 
 def _name_at(text: str, start: int, cues: Cues, is_sure: bool) -> Iterator[Span]:

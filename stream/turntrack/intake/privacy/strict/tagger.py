@@ -60,12 +60,12 @@ class Describer:
         if not word[0].isalpha() or len(word) < 2 or not without_accents(word):
             return False
         traits = self.lexicon.traits.get(without_accents(word).replace("'", ""), "")
-        if word in self.frame_words:
-            return marks.GIVEN in traits and marks.POPULAR in traits
-        if marks.CHAT in traits or marks.PLACE in traits:
-            return marks.GIVEN in traits or marks.POPULAR in traits
-        is_listed = marks.GIVEN in traits or marks.FAMILY in traits
-        return is_listed or not (marks.COMMON in traits or marks.ORDINARY in traits)
+        is_popular = marks.GIVEN in traits and marks.POPULAR in traits
+        if word in self.frame_words or marks.CHAT in traits:
+            return is_popular and marks.FAMILY not in traits  # "price" and "long" are names only beside another
+        if marks.PLACE in traits:
+            return is_popular or (marks.PROPER not in traits and (marks.GIVEN in traits or marks.FAMILY in traits))
+        return not traits or marks.GIVEN in traits or marks.FAMILY in traits
 
     def _kind(self, word: str) -> str:
         """A known word's traits, or how an unknown one is spelled."""
