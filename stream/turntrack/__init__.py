@@ -1,6 +1,10 @@
 """Topic tags and latent states for every utterance of a live conversation."""
 
+import os
 import sys
+
+# Every way into turntrack comes through here, and ONNX Runtime reads this as it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from turntrack.aliases import Aliases
 from turntrack.core.errors import InvalidEvent, TurntrackError

@@ -20,6 +20,10 @@ from turntrack.models.waves import rows_as_bytes as rows_as_bytes
 _CHUNK_FLOATS = 100_000  # keeps the encoder's intermediate values in the processor's cache
 
 
+# For a program that imported ONNX Runtime before turntrack could set its variable.
+onnxruntime.disable_telemetry_events()
+
+
 def _load(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the graphs are too small to gain from threads: add processes instead
