@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from turntrack.alerts.kinds import ANY, Entered, Loop, Missed, Placed, Said, Silence, Stuck, Unfamiliar, Unusual
 from turntrack.core.errors import TurntrackError, explain
-from turntrack.models.bundle import Manifest
+from turntrack.models.bundle import Manifest, StatePart
 
 FORMAT = 1
 MAX_RULES = 200
@@ -54,7 +54,13 @@ def _bind(rule: Rule, manifest: Manifest) -> None:
         if manifest.states is None:
             raise ValueError("the bundle has no state model")
         if isinstance(rule, Placed) and rule.state not in range(len(manifest.states.states)):
-            rule.state = _spell(str(rule.state), manifest.states.names, "state")
+            rule.state = _spell(_present_name(str(rule.state), manifest.states), manifest.states.names, "state")
+
+
+def _present_name(name: str, part: StatePart) -> str:
+    """A state that has been renamed answers to its former names too."""
+    former = {old.casefold(): state.name for state in part.states for old in state.former_names}
+    return name if name.casefold() in map(str.casefold, part.names) else former.get(name.casefold(), name)
 
 
 def _spell(name: str, known: list[str], kind: str) -> str:

@@ -57,6 +57,7 @@ class State(BaseModel):
     words: list[str]
     speaker: str
     share: float
+    former_names: list[str] = []  # which rules may still use
 
 
 class StatePart(Part):
@@ -128,7 +129,9 @@ class Bundle:
         for old, new in names.items():
             if old not in ids:
                 raise TurntrackError(f"there is no state {old!r}: `turntrack states` lists them")
-            part.states[ids[old]].name = new.strip()
+            state = part.states[ids[old]]
+            state.former_names = [name for name in [*state.former_names, state.name] if name != new.strip()]
+            state.name = new.strip()
         try:
             _write_manifest(self.folder, Manifest.model_validate(self.manifest.model_dump()))
         except ValidationError as error:

@@ -71,6 +71,9 @@ def train_states(
         credit=credit,
         privacy=corpus[0].privacy,
     )
+    if before:
+        for state, old_id in old_ids.items():
+            part.states[state].former_names = before.state_part().states[old_id].former_names
     files = {
         "encoder.onnx": live.encoder_graph(),
         "step.onnx": live.step_graph(),
