@@ -32,6 +32,10 @@ def test_metrics_logs_and_listeners(pipeline):
     wait_until(lambda: worker.metric("turntrack_events_total") == 2)
     for name in ("open_sessions", "dead_letters_total", "tags_total"):
         assert worker.metric(f"turntrack_{name}") == 1
+    assert worker.metric("turntrack_unfamiliar_share") == worker.metric("turntrack_unfamiliar_total") == 0
+    pipeline.send([say("a", "my parrot has swallowed a harmonica and whistles polkas")])
+    wait_until(lambda: worker.metric("turntrack_unfamiliar_total") == 1)
+    assert worker.metric("turntrack_unfamiliar_share") == 0.5
     assert worker.metric("turntrack_latency_seconds_count") >= 1
     listening = [c.laddr for c in psutil.Process(worker.process.pid).net_connections() if c.status == "LISTEN"]
     assert listening == [("127.0.0.1", worker.port)]

@@ -1,14 +1,17 @@
 """What users have stored must open in every later release. Add examples here, and never change one."""
 
 import json
+from itertools import chain
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from tests.support import plain, read_lines
-from turntrack import Tracker, TurntrackError
+from turntrack import TopicUpdate, Tracker, TurntrackError
 from turntrack.alerts import rules
 from turntrack.core.events import Event
+from turntrack.core.reading import segments_of, settled_tags
 from turntrack.kafka import records
 from turntrack.models import bundle
 from turntrack.step import Arrival, Settings, Step
@@ -45,6 +48,24 @@ def test_a_stored_session_goes_on():
     Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml"))(arrivals, {"call": records.session_of(RECORD)})
     later = [update for update in UPDATES if update.get("turn", 5) >= 5]
     assert_still_says([update for arrival in arrivals for update in arrival.updates], later)
+
+
+def test_a_stored_session_settles_from_where_it_stood():
+    arrivals = [Arrival("call", Event(**event), event["timestamp"], 0) for event in EVENTS[5:]]
+    results = Step(Settings(FOLDER / "bundle")).run(arrivals, {"call": records.session_of(RECORD)})
+    summary, whole = results[-1][-1], Tracker(FOLDER / "bundle").track(EVENTS)[-1]
+    sent = [msgspec.convert(update, TopicUpdate) for update in UPDATES if update["type"] == "topic"]
+    tags = settled_tags([*sent[:5], *chain(*results)])
+    assert summary.settled_segments == segments_of(tags, [update.speaker for update in sent])
+    assert (summary.seconds, summary.customer_share) == (None, None)  # its first five turns were never counted
+    assert whole.seconds == EVENTS[-1]["timestamp"] - EVENTS[0]["timestamp"]
+
+
+def test_a_stored_bundle_does_not_claim_to_tell_unfamiliar_turns(tmp_path):
+    assert not any("unfamiliar" in update for update in plain(Tracker(FOLDER / "bundle").track(EVENTS)))
+    (tmp_path / "rules.toml").write_text('[[rule]]\nname = "new"\nwhen = "unfamiliar"')
+    with pytest.raises(TurntrackError, match="cannot tell unfamiliar"):
+        Tracker(FOLDER / "bundle", rules=tmp_path / "rules.toml")
 
 
 def test_a_record_of_a_later_format_stops_the_worker():

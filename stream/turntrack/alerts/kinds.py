@@ -17,7 +17,7 @@ from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.core.session import Session, Turn
 
 ANY = "*"
-CONFIDENCE = 0.8
+CONFIDENCE = 0.85
 _Scalar = str | int | float | bool
 # For each turn: its topic; "" if it has none, or an unfamiliar one; None if the turn does not count.
 Counted = list[str | None]

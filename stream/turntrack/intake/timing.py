@@ -16,7 +16,7 @@ def note_time(session: Session, event: Event) -> bool:
             first, last = totals.stamps or (stamp, stamp)
             totals.start = event.timestamp if stamp <= first else totals.start
             totals.stamps = min(first, stamp), max(last, stamp)
-        if audio is not None:
+        if audio is not None and session.audio_behind is None:
             first, last = totals.audio or (audio, audio)
             totals.audio = min(first, audio), max(last, audio)
 
@@ -48,4 +48,5 @@ def sum_up(session: Session, summary: Summary) -> None:
     if totals := session.totals:
         lengths = [last - first for first, last in filter(None, (totals.stamps, totals.audio))]
         summary.start = totals.start
-        summary.seconds = round(max(lengths), 3) if lengths else None
+        if lengths and (max(lengths) or session.turns == 1):  # one time for many turns says nothing of their length
+            summary.seconds = round(max(lengths), 3)

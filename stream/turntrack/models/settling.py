@@ -78,7 +78,9 @@ class Settler:
         inside[:, 0] = 0  # O has no inside
         may_continue = np.array([after in (None, topic) for topic in self._topics], np.float32)
         topics, continued = best_paths(begin, inside, may_continue)
-        likelihoods = np.take_along_axis(begin + inside, topics[:, None], axis=1)[:, 0]
+        by_topic = begin + inside
+        by_topic[:-1] = np.maximum(by_topic[:-1], inside[1:])  # an I tag is as much a claim about the turn before
+        likelihoods = np.take_along_axis(by_topic, topics[:, None], axis=1)[:, 0]
         columns = self._names[continued.astype(int), topics], self._topic_names[topics], likelihoods
         return list(zip(*(column.T.tolist() for column in columns), strict=True))
 
