@@ -102,6 +102,11 @@ class _OpenCall:
             self.dialogue.checked = labels.checked
         return utterance
 
+    def end(self, event: Event) -> None:
+        """An end event may bring an outcome in its `meta`, which then stands on the last turn."""
+        if event.meta and self.dialogue.utterances:
+            self.dialogue.utterances[-1].meta = (self._meta or {}) | event.meta
+
 
 def read_corpus(source: Source | Path | str, prepare: Preparer | None = None) -> list[Dialogue]:
     """The dialogues of a file or folder. Labels may be BIO tags or plain topics."""
@@ -113,7 +118,8 @@ def read_corpus(source: Source | Path | str, prepare: Preparer | None = None) ->
     for place, event, labels in _labelled_events(source):
         name = str(event.session_id)
         if event.type == "end":
-            ongoing.pop(name, None)
+            if ended := ongoing.pop(name, None):
+                ended.end(event)
             continue
         call = ongoing.get(name) or ongoing.setdefault(name, _OpenCall(name, prepare))
         if utterance := call.add(event, labels):

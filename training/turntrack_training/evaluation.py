@@ -8,7 +8,9 @@ from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
-from turntrack_training.scores import score, tag_f
+from turntrack_training.evidence import basis, best_evidence, fair_sample
+from turntrack_training.provenance import Provenance
+from turntrack_training.scores import intervals, score, settled_scores, tag_f
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
 
@@ -17,7 +19,7 @@ def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, A
     """Scores under "topics", where the bundle has that model and the dialogues have tags, and under "states"."""
     bundle, corpus, results = Bundle(model), as_corpus(corpus), {}
     if bundle.manifest.topics and any(utterance.tag for utterance in utterances_of(corpus)):
-        results["topics"] = _topic_scores(TopicModel(bundle), corpus)
+        results["topics"] = _topic_scores(bundle, corpus)
     if bundle.manifest.states:
         results["states"] = _state_scores(bundle, corpus)
     if not results:
@@ -25,13 +27,32 @@ def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, A
     return results
 
 
-def _topic_scores(model: TopicModel, corpus: Corpus) -> dict[str, Any]:
+def _topic_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:
+    model, provenance = TopicModel(bundle), Provenance(bundle)
+    measure, calls = best_evidence(corpus, provenance.has_learned)
+    remarks = []
+    if measure == "accuracy" and not provenance.is_recorded:
+        remarks.append("This bundle does not record its training calls, so make sure that these were none of them.")
+    if measure != "fit" and (learned := sum(map(provenance.has_learned, corpus))):
+        remarks.append(f"The {learned:,} calls whose labels it learned from are left out.")
+
     rng = random.Random(0)
-    spoken = [as_speech(dialogue, rng) for dialogue in corpus]
+    spoken = [as_speech(dialogue, rng) for dialogue in calls]
     heard = served.predict(model, spoken)
     assert heard.settled
     speech = {"speech_tag_f": tag_f(spoken, heard.tags), "speech_settled_tag_f": tag_f(spoken, heard.settled)}
-    return score(corpus, served.predict(model, corpus)) | speech
+    scores = score(calls, served.predict(model, calls)) | speech | basis(measure, calls, *remarks)
+    return scores | _cross_validated(provenance, corpus)
+
+
+def _cross_validated(provenance: Provenance, corpus: Corpus) -> dict[str, Any]:
+    """The accuracy on checked calls that the bundle learned from, by the tags that cross-validation gave them."""
+    calls = [call for call in fair_sample(corpus) if provenance.unseen_tags(call, [])]
+    if not calls:
+        return {}
+    tags = [tag for call in calls for tag in provenance.unseen_tags(call, []) or ()]
+    scores = settled_scores(calls, tags) | {"intervals": intervals(calls, None, tags)}
+    return {"cross_validated": scores | basis("accuracy", calls, "It comes from cross-validation.")}
 
 
 def _state_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The evaluation of Kim et al., with Pk, WindowDiff and calibration. Turns without a label are not scored."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from turntrack.core.reading import is_framing
 from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of
+from turntrack_training.intervals import share_interval
 
 CALIBRATION_BINS = 10
 SHUFFLES = 10_000
@@ -21,6 +23,12 @@ class Prediction(NamedTuple):
     likeliest: list[str]  # each turn's most probable tag, as the paper scores them; not always well formed
     settled: list[str] | None = None  # once later turns have revised them; only a model that is served has these
     unfamiliar: list[float] | None = None
+
+    @classmethod
+    def joined(cls, parts: Sequence["Prediction"]) -> "Prediction":
+        """For several corpora, one after another."""
+        fields: list[Any] = [None if None in lists else list(chain(*lists)) for lists in zip(*parts, strict=True)]
+        return cls(*fields)
 
 
 class _Labels:
@@ -126,6 +134,19 @@ def settled_scores(corpus: Corpus, tags: Sequence[str]) -> dict[str, float]:
     }
 
 
+def intervals(corpus: Corpus, live: Sequence[str] | None, settled: Sequence[str] | None) -> dict[str, list[float]]:
+    """95% intervals of the main scores, in percent."""
+    counts = {"tag_f": _Scored(corpus, live).by_session()} if live else {}
+    if settled:
+        scored = _Scored(corpus, settled)
+        counts |= {"settled_tag_f": scored.by_session(), "call_topic_f": scored.call_topics()}
+    # F is the right claims over the mean of those made and those due.
+    return {
+        name: [round(100 * end, 1) for end in share_interval(by_call[:, 0], by_call[:, 1] / 2)]
+        for name, by_call in counts.items()
+    }
+
+
 def score(corpus: Corpus, prediction: Prediction) -> dict[str, Any]:
     scored, free = _Scored(corpus, prediction.tags), _Scored(corpus, prediction.likeliest)
     gold, said = scored.gold, scored.said
@@ -143,6 +164,7 @@ def score(corpus: Corpus, prediction: Prediction) -> dict[str, Any]:
         "calibration_error": round(float(np.abs(np.bincount(bins, scored.right - confidences)).sum() / len(bins)), 4),
         "pk": round(pk, 4),
         "window_diff": round(window_diff, 4),
+        "intervals": intervals(corpus, prediction.tags, prediction.settled),
         "tags": scored.tag_scores(),
         "by_speaker": {name: scored.tag_scores(scored.speakers == name) for name in common_speakers(corpus)},
         "segments": {

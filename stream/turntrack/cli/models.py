@@ -9,6 +9,7 @@ from typer import Option, Typer
 
 from turntrack.aliases import relocated
 from turntrack.cli import tables
+from turntrack.cli.labels import Encoder
 from turntrack.cli.options import Corpora, File, Json, Model, Seed, pairs, with_groups
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.models.bundle import MAX_STATES, Bundle
@@ -18,7 +19,15 @@ train = Typer(
 )
 Out = Annotated[Path, Option(metavar="DIR", help="The bundle to write into.")]
 Dev = Annotated[Path | None, Option(metavar="FILE", help="For early stopping. [default: 15% of the sessions]")]
-Window = Annotated[int | None, Option("--window", "--h", help="The paper's h, in turns. [default: 10]")]
+Window = Annotated[
+    int | None,
+    Option(
+        "--window",
+        "--h",
+        help="Turns that each tag is computed from: the paper's h. The default architecture remembers the whole call, "
+        "and uses its window only to take over open calls from another bundle. [default: 10]",
+    ),
+]
 Epochs = Annotated[int | None, Option(min=1, help="At most. [default: the architecture's]")]
 Credit = Annotated[str, Option(help="Where the data came from; kept in the bundle.")]
 
@@ -39,14 +48,24 @@ def train_topics(
     seed: Seed = 0,
     credit: Credit = "",
     as_json: Json = False,
+    encoder: Encoder = None,
 ) -> None:
-    """Train a topic tracker on tagged dialogues. The same command goes on after an interruption."""
+    """Train a topic tracker on dialogues, of which some have tags. The same command goes on after an interruption."""
     require_extra("train", "torch", "training")
     corpus, held_out = corpora.read(file), dev and corpora.read(dev)
     from turntrack_training.topics import training
 
     scores = training.train_topics(
-        corpus, out, dev=held_out, arch=arch, window=window, epochs=epochs, vectors=vectors, seed=seed, credit=credit
+        corpus,
+        out,
+        dev=held_out,
+        arch=arch,
+        window=window,
+        epochs=epochs,
+        vectors=vectors,
+        seed=seed,
+        credit=credit,
+        encoder=encoder,
     )
     tables.show(scores, as_json, tables.topic_scores)
 

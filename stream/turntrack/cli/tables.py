@@ -9,6 +9,11 @@ from turntrack.models.bundle import Bundle
 
 Results = Mapping[Any, Any]
 _PRF = ("precision", "recall", "f")
+_HEADLINES = {
+    "call_topic_f": 'F of "this call was about that topic"',
+    "settled_tag_f": "tag F, settled",
+    "tag_f": "tag F, live",
+}
 
 
 def show(results: Results, as_json: bool, as_tables: Callable[[Results], None]) -> None:
@@ -42,14 +47,30 @@ def _plain(cell: object) -> str:
     return "-" if cell is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(cell))  # no escape codes from a label
 
 
+def headline(scores: Results) -> None:
+    """The main scores with their intervals, under a line that says what they are worth."""
+    print(scores["note"])
+    rows = (
+        [title, scores[name], "{:.1f} to {:.1f}".format(*scores["intervals"][name])]
+        for name, title in _HEADLINES.items()
+        if name in scores
+    )
+    table(["", scores["measure"], "95% interval"], rows)
+
+
 def topic_scores(scores: Results) -> None:
+    headline(scores)
     groups = {"tags": scores["tags"]}
     for key, title in (("by_speaker", "tags"), ("segments", "segments"), ("by_topic", "topic")):
         groups |= {f"{title}: {name.replace('_', ' ')}": found for name, found in scores[key].items()}
-    table(["", "P", "R", "F", "support"], ([name, *(g[k] for k in _PRF), g["support"]] for name, g in groups.items()))
-    others = {name: value for name, value in scores.items() if isinstance(value, float)}
+    rows = ([name, *(group[key] for key in _PRF), group["support"]] for name, group in groups.items())
+    table([f"live {scores['measure']}", "P", "R", "F", "support"], rows)
+    others = {name: value for name, value in scores.items() if isinstance(value, float) and name not in _HEADLINES}
     others |= {f"errors: {name}": count for name, count in scores["errors"].items()}
-    table(["", "value"], ([name.replace("_", " "), value] for name, value in others.items()))
+    titles = (name.replace("_", " ").replace("accuracy", scores["measure"]) for name in others)
+    table(["", scores["measure"]], zip(titles, others.values(), strict=True))
+    if "cross_validated" in scores:
+        headline(scores["cross_validated"])
 
 
 def evaluation(results: Results) -> None:
@@ -60,6 +81,7 @@ def evaluation(results: Results) -> None:
 
 
 def topic_comparison(results: Results) -> None:
+    print(next(iter(results.values()))["note"])
     groups = {name: {**scores["by_speaker"], "all": scores["tags"]} for name, scores in results.items()}
     titles = [f"{group} {key[0].upper()}" for group in next(iter(groups.values())) for key in _PRF]
     table(["model", *titles], ([name, *(g[k] for g in found.values() for k in _PRF)] for name, found in groups.items()))

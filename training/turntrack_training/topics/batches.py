@@ -12,6 +12,7 @@ from torch import Tensor
 
 from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
+from turntrack_training.evidence import is_checked
 from turntrack_training.speech import as_speech
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
@@ -22,6 +23,7 @@ MAX_WORDS = 20_000
 MAX_ACTS = 300
 BATCH_TURNS = 448
 LONGEST_STRETCH = 100
+PERSON_SHARE, MOST_REPEATS = 0.15, 4
 _UNKNOWN_SPEAKER_SHARE = 0.05
 
 
@@ -104,6 +106,10 @@ class Curriculum:
         self._dialogues = [
             stretch for dialogue in corpus for stretch in _stretches(dialogue) if any(u.tag for u in stretch.utterances)
         ]
+        # A person's few labels come round more often than a machine's many.
+        checked = list(filter(is_checked, self._dialogues))
+        repeats = PERSON_SHARE * (len(self._dialogues) - len(checked)) / max(1, len(checked))
+        self._dialogues += checked * min(round(repeats), MOST_REPEATS)
         self.turns = sum(len(dialogue.utterances) for dialogue in self._dialogues)
         self._alike: defaultdict[_Role, list[list[Utterance]]] = defaultdict(list)
         for dialogue in self._dialogues:

@@ -13,6 +13,8 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.evidence import basis, best_evidence, is_checked
+from turntrack_training.provenance import Provenance, digest
 from turntrack_training.scores import Prediction, p_value, score
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import ARCHITECTURES, Architecture, choose
@@ -50,6 +52,9 @@ def compare_topics(
     """The scores of each bundle and each named architecture, and a p-value for every pair's difference in tag F."""
     if not any(said.tag for said in utterances_of(test)):
         raise TurntrackError("the dialogues to compare on have no tag or topic column")
+    seen = [Provenance(Bundle(folder)).has_learned for folder in bundles]
+    trained = set(map(digest, filter(is_checked, train)))
+    measure, test = best_evidence(test, lambda call: digest(call) in trained or any(has(call) for has in seen))
     chosen = {name: choose(name, window, epochs) for name in (ARCHITECTURES if "all" in names else names)}
     predictions = {str(folder): served.predict(TopicModel(Bundle(folder)), test) for folder in bundles}
     if chosen:
@@ -60,4 +65,7 @@ def compare_topics(
     for first, second in combinations(predictions, 2):
         p = p_value(test, predictions[first].tags, predictions[second].tags, seed)
         p_values[first][second] = p_values[second][first] = round(p, 4)
-    return {name: score(test, prediction) | {"p_values": p_values[name]} for name, prediction in predictions.items()}
+    return {
+        name: score(test, prediction) | basis(measure, test) | {"p_values": p_values[name]}
+        for name, prediction in predictions.items()
+    }

@@ -4,34 +4,46 @@ import hashlib
 import json
 import logging
 import random
-from collections.abc import Callable
-from dataclasses import asdict
+from collections import Counter
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
+from turntrack.core.reading import is_framing
 from turntrack.models.bundle import Bundle, TopicPart, check_writable
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
 from turntrack_training import provenance
-from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split, utterances_of
-from turntrack_training.scores import Prediction, score
+from turntrack_training.corpus import Corpus, CorpusLike, Dialogue, as_corpus, by_dialogue, split, utterances_of
+from turntrack_training.evidence import basis, fair_sample, is_checked, scored
+from turntrack_training.labels.encoder import SentenceEncoder
+from turntrack_training.scores import score
 from turntrack_training.speech import as_speech
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
-from turntrack_training.topics import export, linear, served, trainer
+from turntrack_training.topics import export, linear, served, teacher, trainer, validation
 from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
 from turntrack_training.topics.batches import Coder
 from turntrack_training.topics.decoding import Decoding, fit_decoding
 from turntrack_training.topics.familiarity import Familiarity
 from turntrack_training.topics.network import Network
+from turntrack_training.topics.validation import Predictor as Predictor
 
 log = logging.getLogger(__name__)
 DEV_SHARE = 0.15
 MAX_TOPICS = 500
-Predictor = Callable[[Corpus], Prediction]
+RELIABLE_CALLS = 100
+
+
+class _Record(NamedTuple):
+    """What a bundle says of its own training."""
+
+    credit: str
+    learned_from: bytes
+    scores: dict[str, Any] | None = None  # cross-validated; without them, the tracker is scored on dev
 
 
 def train_topics(
@@ -45,15 +57,29 @@ def train_topics(
     vectors: str | None = None,
     seed: int = 0,
     credit: str = "",
+    encoder: str | None = None,
 ) -> dict[str, Any]:
-    """Train a topic tracker into the bundle `out`, and give its scores on dev.
+    """Train a topic tracker into the bundle `out`, and give its scores, with a "note" on what they are worth.
 
-    Without `dev`, sessions are held out for it. The linear and doc2vec rows cannot be served: for them only the
-    scores are written.
+    It learns from unlabelled calls too, with the help of the pretrained `encoder` if one is named. The scores are on
+    `dev`; or else on sessions that are held out, or by cross-validation where few are checked. The linear and doc2vec
+    rows cannot be served: for them only the scores are written.
     """
     architecture, out = choose(arch, window, epochs, vectors), Path(out)
-    train, held_out = with_dev(as_corpus(corpus), None if dev is None else as_corpus(dev), seed)
-    scores = score(held_out, fit(arch, architecture, train, held_out, out, seed, credit)(held_out))
+    calls, given_dev = _distinct(as_corpus(corpus)), None if dev is None else as_corpus(dev)
+    _check(calls)
+    check_writable(out)
+    encode = _encoding(encoder, calls)
+
+    scores, unseen_tags = None, {}
+    if given_dev is None and validation.is_worthwhile(calls):
+        scores, unseen_tags = _cross_validated(arch, architecture, calls, encode, seed)
+    train, held_out = _prepared(calls, given_dev, encode, seed)
+    record = _Record(credit, provenance.provenance_file(train, unseen_tags), scores)
+    predict = fit(arch, architecture, train, held_out, out, seed, record=record)
+    if scores is None:
+        seen = set(map(provenance.digest, filter(is_checked, train)))
+        scores = scored(predict, held_out, lambda dialogue: provenance.digest(dialogue) in seen)
     if not can_serve(architecture):
         with replacing(out / f"{arch}.scores.json") as draft:
             draft.write_text(json.dumps(scores, indent=1) + "\n")
@@ -61,12 +87,95 @@ def train_topics(
     return scores
 
 
-def with_dev(train: Corpus, dev: Corpus | None, seed: int) -> tuple[Corpus, Corpus]:
-    labelled = [dialogue for dialogue in train if any(utterance.tag for utterance in dialogue.utterances)]
+def _distinct(corpus: Corpus) -> list[Dialogue]:
+    """Without copies, which would be trained on and then scored. Of each call, the best labelled copy stays."""
+    kept: dict[str, Dialogue] = {}
+    for dialogue in corpus:
+        wording = provenance.digest(dialogue)
+        kept[wording] = max(kept.get(wording, dialogue), dialogue, key=_labelling)
+    if len(kept) < len(corpus):
+        log.warning(
+            "%d of %d calls repeat another word for word, and are left out", len(corpus) - len(kept), len(corpus)
+        )
+    return list(kept.values())
+
+
+def _labelling(dialogue: Dialogue) -> tuple[int, int]:
+    return sum(said.by_person for said in dialogue.utterances), sum(bool(said.tag) for said in dialogue.utterances)
+
+
+def _check(corpus: Corpus) -> None:
+    """Say what will keep the tracker from being trusted, before minutes go into it."""
+    labelled = _labelled(corpus)
+    calls = Counter(topic for call in labelled for topic in {said.topic for said in call.utterances} if topic)
+    reasons = [topic for topic in calls if not is_framing(topic)]
+    if len(corpus) < RELIABLE_CALLS:
+        log.warning("%d different calls are too few for a tracker to rely on: it needs some hundreds", len(corpus))
+    if len(reasons) == 1:
+        log.warning("the labels have one topic, %s, so the tracker will give it to every call", reasons[0])
+    if (lone := sorted(topic for topic in reasons if calls[topic] == 1)) and len(labelled) < len(corpus):
+        log.warning(
+            "only one labelled call has %s. The other calls may well have topics that no label names, and those will "
+            "be tagged wrongly: `turntrack discover` finds them",
+            " or ".join(lone[:5]),
+        )
+
+
+def _encoding(encoder: str | None, corpus: Corpus) -> teacher.Encode | None:
+    """The encoder's vectors, worked out once for all that the teacher will be asked."""
+    if encoder is None:
+        return None
+    encode = SentenceEncoder(encoder)
+    if not teacher.needs_teacher(corpus):
+        log.warning("the encoder is not used: it helps only to spread a person's labels, or to tag unlabelled calls")
+        return None
+    texts = list(dict.fromkeys(said.text for said in utterances_of(corpus)))
+    vectors = dict(zip(texts, encode(texts), strict=True))
+    return lambda wanted: np.array([vectors[text] for text in wanted])
+
+
+def _prepared(corpus: Corpus, dev: Corpus | None, encode: teacher.Encode | None, seed: int) -> tuple[Corpus, Corpus]:
+    """Calls to train on, each turn with a tag, and calls to stop and calibrate by."""
+    checked = fair_sample(corpus)
+    if dev is None and len(checked) >= min(len(corpus), validation.FEW_AMONG_OTHERS):
+        dev = split(checked, DEV_SHARE, seed)[1]  # before the teacher learns from them
+        held = set(map(id, dev))
+        corpus = [dialogue for dialogue in corpus if id(dialogue) not in held]
+    if teacher.needs_teacher(corpus):
+        corpus = teacher.taught(corpus, encode)
+    return with_dev(corpus, dev, seed)
+
+
+def _cross_validated(
+    name: str, architecture: Architecture, corpus: Corpus, encode: teacher.Encode | None, seed: int
+) -> tuple[dict[str, Any], dict[str, list[str]]]:
+    """The scores, and the settled tags of each checked call by its digest."""
+    if isinstance(architecture, Neural) and architecture.turn_budget:  # a quarter of the time, for about a point
+        architecture = replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
+
+    def train(calls: Corpus, folder: Path) -> Predictor:
+        return fit(name, architecture, *_prepared(calls, None, encode, seed), folder, seed)
+
+    checked, prediction = validation.cross_validate(corpus, train, seed)
+    remark = "It is cross-validated, with trackers that had fewer labels and less training, so it errs on the low side."
+    tags = by_dialogue(checked, prediction.settled or prediction.tags)
+    scores = score(checked, prediction) | basis("accuracy", checked, remark)
+    return scores, dict(zip(map(provenance.digest, checked), tags, strict=True))
+
+
+def _labelled(corpus: Corpus) -> list[Dialogue]:
+    labelled = [dialogue for dialogue in corpus if any(utterance.tag for utterance in dialogue.utterances)]
     if not labelled:
-        raise TurntrackError("the dialogues have no tag or topic column: `turntrack propose` can suggest tags")
+        raise TurntrackError("the dialogues have no tag or topic column: `turntrack learn` finds their topics")
+    return labelled
+
+
+def with_dev(train: Corpus, dev: Corpus | None, seed: int) -> tuple[Corpus, Corpus]:
+    labelled = _labelled(train)
     if dev is None:
-        dev = split(labelled, DEV_SHARE, seed)[1]
+        # A person's labels are too precious to hold out while there are others.
+        others = [dialogue for dialogue in labelled if not any(said.by_person for said in dialogue.utterances)]
+        dev = split(others if 2 * len(others) > len(labelled) else labelled, DEV_SHARE, seed)[1]
         held = set(map(id, dev))
         train = [dialogue for dialogue in train if id(dialogue) not in held]
     spelled = {topic.casefold(): topic for said in utterances_of(train) if (topic := said.topic)}
@@ -94,7 +203,14 @@ def fingerprint(*parts: object) -> str:
 
 
 def fit(
-    name: str, architecture: Architecture, train: Corpus, dev: Corpus, out: Path, seed: int, credit: str = ""
+    name: str,
+    architecture: Architecture,
+    train: Corpus,
+    dev: Corpus,
+    out: Path,
+    seed: int,
+    credit: str = "",
+    record: _Record | None = None,
 ) -> Predictor:
     check_writable(out)
     tags = tags_of(train)
@@ -116,7 +232,8 @@ def fit(
         settings = {"arch": name, "seed": seed, "sessions": len(train)} | asdict(architecture)
         settings["vectors"] = Path(architecture.vectors).name  # no machine's paths in a bundle
         network.encoder.familiarity = _familiarity(coder, train, dev)
-        _save(out, network, coder, decoding, dev, settings, credit, provenance.provenance_file([*train, *dev], {}))
+        record = record or _Record(credit, provenance.provenance_file(train, {}))
+        _save(out, network, coder, decoding, dev, settings, record)
     checkpoint.unlink()
     if not network.encoder:
         return lambda corpus: decoding(logits(corpus), corpus)
@@ -136,8 +253,7 @@ def _save(
     decoding: Decoding,
     dev: Corpus,
     settings: dict[str, Any],
-    credit: str,
-    learned_from: bytes,
+    record: _Record,
 ) -> None:
     architecture = network.architecture
     assert network.encoder and network.encoder.familiarity
@@ -151,14 +267,14 @@ def _save(
         tells_unfamiliar=True,
         topic_weight=decoding.topic_weight,
         settings=settings,
-        credit=credit,
+        credit=record.credit,
         privacy=dev[0].privacy,
     )
     files = {
         "encoder.onnx": export.encoder_graph(network.encoder, network.features),
         "step.onnx": export.step_graph(network, decoding.temperature),
         "vocabulary.json": vocabulary_file(coder.shares),
-        provenance.ROLE: learned_from,
+        provenance.ROLE: record.learned_from,
     }
     with staged(out, part, files) as bundle:
         model = TopicModel(bundle)
@@ -169,5 +285,6 @@ def _save(
         require_agreement(decoding.probabilities(logits[in_call]), inference.newest[in_call])
         assert inference.unfamiliar is not None
         require_agreement(network.encoder.familiarity.chances(dev), inference.unfamiliar.ravel())
-        scores = score(dev, served.predict(model, dev))
-        part.scores = {f"dev_{name}": value for name, value in scores.items() if isinstance(value, float)}
+        scores = record.scores or scored(partial(served.predict, model), dev, provenance.Provenance(bundle).has_learned)
+        prefix = "dev" if scores["measure"] == "accuracy" else scores["measure"]
+        part.scores = {f"{prefix}_{name}": value for name, value in scores.items() if isinstance(value, float | int)}
