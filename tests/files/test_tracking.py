@@ -100,3 +100,11 @@ def test_split_calls_and_unheard_speakers_are_told_once(tmp_path, caplog, proces
     caplog.clear()
     list(track_source(source, Settings(idle_seconds=float("inf")), processes))
     assert caplog.messages == []
+
+
+def test_a_closed_pipe_ends_the_job_quietly(tmp_path):
+    command = [*COMMAND, "track", write_lines(tmp_path / "a.jsonl", traffic(200))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)

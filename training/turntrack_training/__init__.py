@@ -5,18 +5,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from turntrack.core.errors import require_extra
+from turntrack_training import report
 
 if TYPE_CHECKING:
     from turntrack_training.corpus import read_corpus
     from turntrack_training.evaluation import evaluate
+    from turntrack_training.labels.discovery import discover
+    from turntrack_training.labels.proposal import propose
+    from turntrack_training.learning import learn
     from turntrack_training.states.training import train_states
     from turntrack_training.topics.training import train_topics
 
 # PyTorch's threads would spin while they wait, which on a busy machine makes training ten times slower.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
-__all__ = ["evaluate", "read_corpus", "train_states", "train_topics"]
-_HOMES = dict(zip(__all__, ("evaluation", "corpus", "states.training", "topics.training"), strict=True))
+__all__ = ["discover", "evaluate", "learn", "propose", "read_corpus", "report", "train_states", "train_topics"]
+_HOMES = {
+    "discover": "labels.discovery",
+    "evaluate": "evaluation",
+    "learn": "learning",
+    "propose": "labels.proposal",
+    "read_corpus": "corpus",
+    "train_states": "states.training",
+    "train_topics": "topics.training",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from turntrack.cli import analysis, data, labels, live, models, review, tracking
+from turntrack.cli import analysis, data, labels, learning, live, models, review, rules, tracking
 from turntrack.core.errors import TurntrackError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # a usage error stays one plain line
 )
 app.add_typer(models.train, name="train")
-for module in (live, tracking, labels, review, models, analysis, data):
+for module in (live, tracking, rules, learning, labels, review, models, analysis, data):
     for command in module.COMMANDS:
         app.command()(command)
 
@@ -37,6 +37,10 @@ def main() -> None:
         app()
     except TurntrackError as error:
         sys.exit(f"turntrack: {' '.join(str(error).splitlines())}")
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # Typer has made status 1 of it
+            os._exit(141)
+        raise
     except BrokenPipeError:
         os._exit(141)  # the reader has left, as `head` does; a normal exit would try to flush again
     except OSError as error:
