@@ -1,32 +1,68 @@
-"""The commands that run live: `demo`, `worker`, `monitor` and `replay`."""
+"""The commands that run live: `demo`, `serve`, `worker`, `monitor` and `replay`."""
 
 import asyncio
 import logging
 import os
 import sys
+from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from turntrack.cli.options import File, Host, Kafka, Model, Reading, Shape, Tracking, with_groups
-from turntrack.files.source import read_events
+from turntrack.core.errors import TurntrackError
+from turntrack.core.events import Event
+from turntrack.files.source import Source, read_events
 from turntrack.intake.pacing import schedule, with_ends
 from turntrack.models.bundle import Bundle
 from turntrack.step import IDLE_SECONDS
+from turntrack_models import SAMPLE_RULES
 
 log = logging.getLogger(__name__)
 Port = Annotated[int, Option(envvar="TURNTRACK_PORT", min=0, max=65535)]
 
 
+@with_groups
+def serve(
+    tracking: Tracking,
+    shape: Shape,
+    port: Port = 8600,
+    host: Host = "127.0.0.1",
+    max_calls: Annotated[
+        int, Option(envvar="TURNTRACK_MAX_CALLS", min=1, help="How many calls may be open at once.")
+    ] = 25_000,
+) -> None:
+    """Track the events posted to /api/events, and show them on the wall. Needs no broker.
+
+    Calls are kept in memory, and do not outlive the process. Any address but loopback needs a token in TURNTRACK_TOKEN.
+    """
+    from turntrack.monitor.local import LocalSource, run_server
+
+    source = LocalSource(tracking.settings(), shape.as_feed(), max_calls)
+    asyncio.run(run_server(source, host, port, os.environ.get("TURNTRACK_TOKEN")))
+
+
+@with_groups
 def demo(
+    tracking: Tracking,
+    reading: Reading,
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Calls to play. [default: the samples]")] = None,
     port: Port = 8600,
     browser: Annotated[bool, Option(help="Whether to open the page.")] = True,
     speed: Annotated[float, Option(min=0.1, max=1000, help="Times the calls' own pace.")] = 3,
 ) -> None:
-    """Watch the sample calls on the monitor page, and type your own turns. Needs no broker."""
+    """Watch recorded calls on the wall, and type your own turns. Needs no broker.
+
+    The sample rules apply, unless you give --rules or a --model, whose topics they would not know.
+    """
     from turntrack.monitor.demo import run_demo
 
-    asyncio.run(run_demo(port, browser, speed))
+    events = _read(reading.source(file))[0] if file else None
+    if events == []:
+        raise TurntrackError(f"{file} holds no call to play")
+    if not tracking.rules and not tracking.model:
+        tracking.rules = SAMPLE_RULES
+    asyncio.run(run_demo(port, browser, speed, events, tracking.settings()))
 
 
 @with_groups
@@ -51,6 +87,7 @@ def worker(
 @with_groups
 def monitor(
     kafka: Kafka,
+    shape: Shape,
     model: Model = None,
     port: Port = 8600,
     host: Host = "127.0.0.1",
@@ -62,7 +99,9 @@ def monitor(
     from turntrack.monitor.live import run_monitor
 
     token = os.environ.get("TURNTRACK_TOKEN")
-    asyncio.run(run_monitor(kafka.connection(), Bundle(model).manifest, host, port, token, idle_seconds))
+    asyncio.run(
+        run_monitor(kafka.connection(), Bundle(model).manifest, host, port, token, idle_seconds, shape.as_feed())
+    )
 
 
 @with_groups
@@ -81,9 +120,7 @@ def replay(
     from turntrack.kafka import replay as sender
 
     connection = kafka.connection()
-    events, problems = read_events(reading.source(file))
-    for problem in problems:
-        print(f"turntrack: {problem}", file=sys.stderr)
+    events, problems = _read(reading.source(file))
     events = list(with_ends(events)) if end else events
     timed = [(at / speed, event) for at, event in schedule(events, calls)] if speed else [(0.0, e) for e in events]
     asyncio.run(sender.replay(connection, timed))
@@ -92,4 +129,11 @@ def replay(
         raise Exit(1)
 
 
-COMMANDS = (demo, worker, monitor, replay)
+def _read(source: Source) -> tuple[list[Event], list[str]]:
+    events, problems = read_events(source)
+    for problem in problems:
+        print(f"turntrack: {problem}", file=sys.stderr)
+    return events, problems
+
+
+COMMANDS = (demo, serve, worker, monitor, replay)

@@ -1,184 +1,180 @@
-"""The calls as the monitor knows them. Updates may come twice, and in any order between topics."""
+"""The calls as the monitor knows them, and the wall's view of them."""
 
 import heapq
 from collections import Counter
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any, NamedTuple
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
 
-import msgspec
+from turntrack.core.events import Event
+from turntrack.core.updates import Alert, call_of
+from turntrack.monitor.calls import CRITICAL, NO_CONCERN, Call
+from turntrack.monitor.calls import KEPT_TURNS as KEPT_TURNS
+from turntrack.monitor.calls import STRIP_SEGMENTS as STRIP_SEGMENTS
+from turntrack.monitor.calls import Filter as Filter
+from turntrack.monitor.calls import Shown as Shown
+from turntrack.monitor.search import Search, Wording
+from turntrack.monitor.transcript import TranscriptLine
+from turntrack.step import CLOSED_SECONDS
 
-from turntrack.core.events import Meta
-from turntrack.core.updates import Alert, StateUpdate, Summary, TopicUpdate, call_of
-
-KEPT_TURNS = 1000
 KEPT_ENDED = 200
-STRIP_SEGMENTS = 24
-_SEVERITY = {"critical": 3, "warning": 2, "info": 1}
-Shown = TopicUpdate | StateUpdate | Summary | Alert
-
-
-class TranscriptLine(msgspec.Struct, gc=False):
-    """One turn, put together from its two updates."""
-
-    turn: int
-    speaker: str
-    time: float
-    text: str | None = None
-    tag: str | None = None
-    topic: str | None = None
-    segment: int | None = None
-    state: int | None = None
-    name: str | None = None
-    next_name: str | None = None
-    out_of_order: bool = False
-
-
-class Filter(NamedTuple):
-    search: str = ""
-    topic: str = ""
-    queue: str = ""
-    alerted: bool = False
-
-
-@dataclass
-class Call:
-    id: str
-    session_id: str
-    began: float
-    heard: float
-    ended: float | None = None
-    reason: str | None = None
-    meta: Meta = field(default_factory=dict)
-    lines: dict[int, TranscriptLine] = field(default_factory=dict)
-    alerts: dict[str, Alert] = field(default_factory=dict)
-    tagged: TranscriptLine | None = None  # the latest turn with a tag
-    placed: TranscriptLine | None = None  # the latest turn with a state
-
-    @property
-    def topic(self) -> str | None:
-        return self.tagged.topic if self.tagged else None
-
-    @property
-    def queue(self) -> str:
-        return _as_text(self.meta.get("queue"))
-
-    def add(self, update: TopicUpdate | StateUpdate, time: float) -> None:
-        if update.turn not in self.lines:
-            self.lines[update.turn] = TranscriptLine(
-                update.turn, update.speaker, time, out_of_order=update.out_of_order
-            )
-        line = self.lines[update.turn]
-        line.text = line.text if update.text is None else update.text
-        if isinstance(update, TopicUpdate) and line.tag is None:
-            line.tag, line.topic, line.segment = update.tag, update.topic, update.segment
-            self.tagged = self.tagged if self.tagged and self.tagged.turn > line.turn else line
-        elif isinstance(update, StateUpdate) and line.state is None:
-            line.state, line.name, line.next_name = update.state, update.name, update.next_name
-            self.placed = self.placed if self.placed and self.placed.turn > line.turn else line
-        if len(self.lines) > KEPT_TURNS:
-            del self.lines[min(self.lines)]
-
-    def urgency(self) -> tuple[int, int, float]:
-        worst = max((_SEVERITY.get(alert.severity, 1) for alert in self.alerts.values()), default=0)
-        return worst, len(self.alerts), -self.began
-
-    def passes(self, wanted: Filter) -> bool:
-        if (wanted.topic and wanted.topic != self.topic) or (wanted.queue and wanted.queue != self.queue):
-            return False
-        if wanted.alerted and not self.alerts:
-            return False
-        if not wanted.search:
-            return True
-        facts = [self.session_id, self.topic, self.placed and self.placed.name, *self.meta.values(), *self.alerts]
-        facts += [line.text for line in self.lines.values()]
-        return wanted.search.casefold() in "\n".join(map(_as_text, facts)).casefold()
-
-    def row(self, now: float) -> dict[str, Any]:
-        lines, until, since = self._in_order(), self.ended or now, None
-        if self.placed:
-            stays = groupby((line for line in lines[::-1] if line.state is not None), lambda line: line.state)
-            since = next((min(line.time for line in stay) for _, stay in stays), None)
-        segments = groupby((line for line in lines if line.tag), lambda line: (line.topic, line.segment))
-        alerts = sorted(self.alerts.values(), key=lambda alert: -_SEVERITY.get(alert.severity, 1))
-        return {
-            "id": self.id,
-            "session_id": self.session_id,
-            "agent": _as_text(self.meta.get("agent")),
-            "queue": self.queue,
-            "seconds": int(max(0, until - self.began)),
-            "topic": self.topic,
-            "state": self.placed and self.placed.name,
-            "next": self.placed and self.placed.next_name,
-            "state_seconds": None if since is None else int(max(0, until - since)),
-            "strip": [(topic, sum(1 for _ in turns)) for (topic, _), turns in segments][-STRIP_SEGMENTS:],
-            "alerts": [{"rule": a.rule, "message": a.message, "severity": a.severity, "turn": a.turn} for a in alerts],
-            "ended": self.reason,
-        }
-
-    def detail(self, now: float) -> dict[str, Any]:
-        return self.row(now) | {"lines": self._in_order()}
-
-    def _in_order(self) -> list[TranscriptLine]:
-        return [self.lines[turn] for turn in sorted(self.lines)]
+MOST_QUEUES = 200
+Line = TranscriptLine  # its released name
 
 
 class Board:
     def __init__(self) -> None:
         self.live: dict[str, Call] = {}
         self.ended: dict[str, Call] = {}
+        self.acknowledged: dict[str, float] = {}  # when, by the alert's id. The alert itself may come later
+        self.notices: dict[str, str] = {}  # what this monitor cannot do, by subject
         self._gone: dict[str, float] = {}  # ended calls that are no longer shown, whose repeats must not reopen them
+        self._open: dict[str, Call] = {}  # by session id
+        self._closed_until: dict[str, float] = {}  # by session id: a start event before then opens no call
+        self._search = lru_cache(32)(Search)
 
     def apply(self, update: Shown, time: float) -> None:
         name = call_of(update)
         if name in self._gone:
             return
-        call = self.live.get(name) or self.ended.get(name)
-        if call is None:
-            call = self.live[name] = Call(name, update.session_id, time, time)
-        call.began, call.heard = min(call.began, time), max(call.heard, time)
-        call.meta |= update.meta or {}
+        call = self.live.get(name) or self.ended.get(name) or self._admit(name, update.session_id, time)
+        call.apply(update, time)
         if isinstance(update, Alert):
-            call.alerts.setdefault(update.rule, update)
-        elif not isinstance(update, Summary):
-            call.add(update, time)
-        elif call.ended is None:
-            call.ended, call.reason = time, update.reason
-            self.ended[name] = self.live.pop(name)
-            if len(self.ended) > 2 * KEPT_ENDED:
-                for old in sorted(self.ended.values(), key=_end)[:-KEPT_ENDED]:
-                    self._gone[old.id] = self.ended.pop(old.id).heard
+            call.acknowledge(update.rule, self.acknowledged.get(update.id))
+        elif call.ended is not None and name in self.live:
+            self._retire(call)
+
+    def _admit(self, name: str, session_id: str, time: float) -> Call:
+        """A call's first update. If its start event was seen, the call is listed already, under its session id."""
+        call = self._open.get(session_id)
+        if call and call.id == session_id:
+            del self.live[session_id]
+            call.id = name
+        else:
+            call = Call(name, session_id, time, time)
+        self.live[name] = self._open[session_id] = call
+        return call
+
+    def _retire(self, call: Call) -> None:
+        self.ended[call.id] = self.live.pop(call.id)
+        if self._open.get(call.session_id) is call:
+            del self._open[call.session_id]
+        self._close(call.session_id, _end(call) + (CLOSED_SECONDS if call.reason == "end" else 0))
+        if len(self.ended) > 2 * KEPT_ENDED:
+            for old in sorted(self.ended.values(), key=_end)[:-KEPT_ENDED]:
+                self._gone[old.id] = self.ended.pop(old.id).heard
+
+    def _close(self, session_id: str, until: float) -> None:
+        self._closed_until[session_id] = max(until, self._closed_until.get(session_id, until))
+
+    def note(self, event: Event, time: float) -> None:
+        """List a call from its start event, which gives no update. Nothing of an utterance is taken."""
+        name = str(event.session_id)
+        call = self._open.get(name)
+        if event.type == "end" and call is None:
+            self._close(name, time + CLOSED_SECONDS)
+        if event.type != "start" or time < self._closed_until.get(name, 0):
+            return
+        if call is None:
+            call = self.live[name] = self._open[name] = Call(name, name, time, time, key=f"{name} {time}")
+        is_newest = time >= call.heard
+        call.describe(event.meta if is_newest else (event.meta or {}) | call.meta)
+        call.began, call.heard = min(call.began, time), max(call.heard, time)
+
+    def find_alert(self, alert_id: str) -> tuple[Call, Alert] | None:
+        name = alert_id.partition(".")[0]
+        if call := self.live.get(name) or self.ended.get(name):
+            for alert in call.alerts.values():
+                if alert.id == alert_id:
+                    return call, alert
+        return None
+
+    def acknowledge(self, alert_id: str, time: float | None) -> None:
+        """A time of None takes the acknowledgement back."""
+        if time is None:
+            self.acknowledged.pop(alert_id, None)
+        else:
+            self.acknowledged[alert_id] = time
+        if found := self.find_alert(alert_id):
+            call, alert = found
+            call.acknowledge(alert.rule, time)
+
+    def spent_acknowledgements(self, before: float) -> list[str]:
+        """Those made before this time, of alerts that have left the board."""
+        return [name for name, time in self.acknowledged.items() if time < before and not self.find_alert(name)]
 
     def forget_before(self, time: float) -> None:
         """Drop calls whose summary never came, and the memory of those that ended long ago."""
         self.live = {name: call for name, call in self.live.items() if call.heard >= time}
+        self._open = {name: call for name, call in self._open.items() if call.heard >= time}
         self._gone = {name: heard for name, heard in self._gone.items() if heard >= time}
+        self._closed_until = {name: until for name, until in self._closed_until.items() if until >= time}
+        self._search.cache_clear()  # a standing search holds on to the calls that it has found
 
     def find(self, name: str) -> Call | None:
         """By its own id, or the latest call with this session id."""
-        if call := self.live.get(name) or self.ended.get(name):
+        if call := self.live.get(name) or self.ended.get(name) or self._open.get(name):
             return call
         calls = (call for calls in (self.live, self.ended) for call in calls.values() if call.session_id == name)
         return max(calls, key=lambda call: call.began, default=None)
 
-    def overview(self, wanted: Filter, most: int, now: float) -> dict[str, Any]:
-        everyone = self.live.values()
-        live, ended = ([call for call in calls.values() if call.passes(wanted)] for calls in (self.live, self.ended))
-        return {
-            "live": len(everyone),
-            "alerted": sum(bool(call.alerts) for call in everyone),
-            "critical": sum(any(a.severity == "critical" for a in c.alerts.values()) for c in everyone if c.alerts),
-            "topics": sorted(Counter(call.topic for call in everyone if call.topic).items()),
-            "queues": sorted({call.queue for call in everyone} - {""})[:200],
+    def overview(self, wanted: Filter, most: int, now: float, most_ended: int = 10) -> dict[str, Any]:
+        """The counts follow the queue alone, since the other filters are chosen from them."""
+        live, ended = list(self.live.values()), list(self.ended.values())
+        everyone = live + ended
+        queues = {call.queue for call in everyone}
+        if wanted.queue:
+            live, ended = ([call for call in calls if call.queue == wanted.queue] for calls in (live, ended))
+        counts = _counts(live, ended)
+
+        search = self._search(wanted.search) if wanted.search else None
+        ranks = search.ranks([call.wording for call in everyone]) if search else {}
+        if search:
+            live, ended = ([call for call in calls if call.wording in ranks] for calls in (live, ended))
+        if wanted.topic or wanted.alerted:
+            others = wanted._replace(search="")
+            live, ended = ([call for call in calls if call.passes(others)] for calls in (live, ended))
+        first_ended = heapq.nlargest(most_ended, ended, lambda call: (ranks.get(call.wording, 0), _end(call)))
+        return counts | {
+            "queues": sorted(queues - {""})[:MOST_QUEUES],
             "matching": len(live),
-            "calls": [call.row(now) for call in heapq.nlargest(most, live, Call.urgency)],
-            "ended": [call.row(now) for call in heapq.nlargest(10, ended, _end)],
+            "calls": [call.row(now, search) for call in _most_urgent(live, most, ranks)],
+            "matching_ended": len(ended),
+            "ended": [call.row(now, search) for call in first_ended],
         }
+
+    def unseen_critical(self, queue: str) -> list[dict[str, str]]:
+        """The critical alerts of live calls that nobody has acknowledged."""
+        calls = (call for call in self.live.values() if call.concern.worst_unseen == CRITICAL)
+        return [
+            {"id": alert.id, "rule": alert.rule, "call": call.id, "session_id": call.session_id}
+            for call in calls
+            if queue in ("", call.queue)
+            for alert in call.alerts.values()
+            if alert.severity == "critical" and alert.id not in self.acknowledged
+        ]
+
+
+def _most_urgent(calls: list[Call], most: int, ranks: dict[Wording, int]) -> list[Call]:
+    """Most calls have neither an alert nor a rank, and of those only the oldest can be among the first."""
+    ranked = {wording for wording, rank in ranks.items() if rank}
+    leading = {call.id: call for call in calls if call.concern is not NO_CONCERN or call.wording in ranked}
+    leading |= {call.id: call for call in heapq.nsmallest(most, calls, attrgetter("began"))}
+    return heapq.nlargest(most, leading.values(), lambda call: (ranks.get(call.wording, 0), call.urgency()))
+
+
+def _counts(live: list[Call], ended: list[Call]) -> dict[str, Any]:
+    concerns = [call.concern for call in live if call.concern is not NO_CONCERN]
+    return {
+        "live": len(live),
+        "alerted": len(concerns),
+        "critical": sum(concern.worst == CRITICAL for concern in concerns),
+        "unseen": sum(concern.unseen > 0 for concern in concerns),
+        "unseen_critical": sum(concern.worst_unseen == CRITICAL for concern in concerns),
+        "topics": sorted(Counter([call.topic for call in live if call.topic]).items()),
+        "ended_topics": sorted({topic for call in ended for topic in call.topics}),
+    }
 
 
 def _end(call: Call) -> float:
     return call.ended or 0
-
-
-def _as_text(value: object) -> str:
-    return "" if value is None else str(value)

@@ -1,28 +1,24 @@
 """Serves the page. Browsers ask for what they show, so a slow one holds nobody up and a lost one needs no resuming."""
 
-import hmac
-import ipaddress
-from hashlib import sha256
+from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
 
 from turntrack.charts.flowchart import THEME, FlowChart
+from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Manifest
+from turntrack.monitor.access import guard
 from turntrack.monitor.board import Board, Filter
+from turntrack.monitor.search import Search
+from turntrack.runtime.origins import PAGE_HEADERS
+from turntrack.runtime.origins import is_loopback as is_loopback
 
 STATIC = Path(__file__).with_name("static")
 MOST_ROWS = 5000
-_COOKIE = "turntrack"
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; base-uri 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-store",
-}
+Keeper = Callable[[str, float | None], Awaitable[None]]  # takes an alert's id, and when it was acknowledged or None
 
 
 class Source(Protocol):
@@ -34,18 +30,77 @@ class Source(Protocol):
         """Why the board may be out of date."""
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
+class _Acknowledgement(msgspec.Struct, forbid_unknown_fields=True):
+    alert: str
+    acknowledged: bool = True
+
+
+class _Api:
+    def __init__(self, source: Source, keep: Keeper | None) -> None:
+        self._source, self._keep = source, keep
+
+    def _answer(self, fields: dict[str, Any]) -> web.Response:
+        return as_json(fields | {"trouble": self._source.trouble(), "notices": self._source.board.notices})
+
+    async def calls(self, request: web.Request) -> web.Response:
+        get = request.query.get
+        wanted = Filter(_searched(request), get("topic", ""), get("queue", ""), "alerted" in request.query)
+        most, most_ended = _rows(get("rows", ""), 100), _rows(get("ended", ""), 10)
+        return self._answer(self._source.board.overview(wanted, most, self._source.now(), most_ended))
+
+    async def call(self, request: web.Request) -> web.Response:
+        found = self._source.board.find(request.match_info["name"])
+        search = Search(_searched(request))
+        return self._answer({"call": found and found.detail(self._source.now(), search)})
+
+    async def critical_alerts(self, request: web.Request) -> web.Response:
+        return self._answer({"alerts": self._source.board.unseen_critical(request.query.get("queue", ""))})
+
+    async def acknowledge(self, request: web.Request) -> web.Response:
+        try:
+            asked = msgspec.json.decode(await json_body(request), type=_Acknowledgement)
+        except (ValueError, RecursionError):
+            raise web.HTTPBadRequest(text='Send {"alert": ID, "acknowledged": true or false}.') from None
+        if not self._source.board.find_alert(asked.alert):
+            raise web.HTTPNotFound(text="No call on the wall has this alert.")
+        time = self._source.now() if asked.acknowledged else None
+        if self._keep is None:
+            self._source.board.acknowledge(asked.alert, time)
+        else:
+            try:
+                await self._keep(asked.alert, time)
+            except TurntrackError as error:
+                raise web.HTTPServiceUnavailable(text=str(error)) from None
+        return as_json(asked)
+
+
+def _searched(request: web.Request) -> str:
+    text = request.query.get("search", "").strip()
+    return text if text.strip('"“”') else ""  # a phrase's opening quote is not a search yet
+
+
+def _rows(given: str, default: int) -> int:
+    return min(int(given[:9]), MOST_ROWS) if given.isdecimal() else default
+
+
+def address_of(host: str, port: int | None) -> str:
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def as_json(document: object) -> web.Response:
     return web.Response(body=msgspec.json.encode(document), content_type="application/json")
 
 
-def make_app(source: Source, manifest: Manifest, token: str | None = None, demo: bool = False) -> web.Application:
+async def json_body(request: web.Request) -> bytes:
+    if request.content_type != "application/json":  # which another site's form cannot send
+        raise web.HTTPUnsupportedMediaType(text="Send it as application/json.")
+    return await request.read()
+
+
+def make_app(
+    source: Source, manifest: Manifest, token: str | None = None, demo: bool = False, keep: Keeper | None = None
+) -> web.Application:
+    """`keep` stores an acknowledgement, and brings it to the board. Without it, the board alone has them."""
     model = {
         "topics": manifest.topics.topics if manifest.topics else [],
         "states": manifest.states.names if manifest.states else [],
@@ -62,56 +117,27 @@ def make_app(source: Source, manifest: Manifest, token: str | None = None, demo:
     async def describe(_: web.Request) -> web.Response:
         return as_json(model)
 
-    async def calls(request: web.Request) -> web.Response:
-        get = request.query.get
-        wanted = Filter(get("search", "").strip(), get("topic", ""), get("queue", ""), "alerted" in request.query)
-        rows = get("rows", "")[:9]
-        most = min(int(rows), MOST_ROWS) if rows.isdecimal() else 100
-        return as_json(source.board.overview(wanted, most, source.now()) | {"trouble": source.trouble()})
-
-    async def call(request: web.Request) -> web.Response:
-        found = source.board.find(request.match_info["name"])
-        return as_json({"call": found and found.detail(source.now()), "trouble": source.trouble()})
-
     async def health(_: web.Request) -> web.Response:
         return as_json({"status": "ok"})
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
-        response.headers.update(_HEADERS)
+        response.headers.update(PAGE_HEADERS)
 
-    app = web.Application(middlewares=[_guard(token)])
+    api = _Api(source, keep)
+    app = web.Application(middlewares=[guard(token)])
     app.on_response_prepare.append(add_headers)
-    app.add_routes([web.get("/", page), web.get("/calls/{name:.+}", page), web.static("/static", STATIC)])
-    app.add_routes([web.get("/api/model", describe), web.get("/api/calls", calls), web.get("/healthz", health)])
-    app.add_routes([web.get("/api/calls/{name:.+}", call), web.get("/theme.css", theme)])
+    app.add_routes(
+        [
+            web.get("/", page),
+            web.get("/calls/{name:.+}", page),
+            web.static("/static", STATIC),
+            web.get("/theme.css", theme),
+            web.get("/healthz", health),
+            web.get("/api/model", describe),
+            web.get("/api/calls", api.calls),
+            web.get("/api/calls/{name:.+}", api.call),
+            web.get("/api/critical", api.critical_alerts),
+            web.post("/api/acknowledgements", api.acknowledge),
+        ]
+    )
     return app
-
-
-def _digest(secret: str) -> str:
-    return sha256(secret.encode(errors="replace")).hexdigest()
-
-
-def _guard(token: str | None) -> Middleware:
-    expected = _digest(token or "")
-
-    @web.middleware
-    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path == "/healthz":
-            return await handler(request)
-        if not token:
-            # Another site's page could otherwise read this one, by pointing its own name at 127.0.0.1.
-            if not is_loopback(request.url.host or ""):
-                raise web.HTTPForbidden(text="Use 127.0.0.1 or localhost, or set TURNTRACK_TOKEN.")
-            return await handler(request)
-        if hmac.compare_digest(_digest(request.query.get("token", "")), expected):
-            # Out of the address bar, where a wall display would show it to the room.
-            moved = web.HTTPSeeOther("/" + str(request.rel_url.without_query_params("token")).lstrip("/"))
-            moved.set_cookie(_COOKIE, expected, httponly=True, samesite="Lax", max_age=365 * 86400)
-            raise moved
-        bearer = _digest(request.headers.get("Authorization", "").removeprefix("Bearer "))
-        cookie = request.cookies.get(_COOKIE, "").encode(errors="replace")
-        if not (hmac.compare_digest(bearer, expected) or hmac.compare_digest(cookie, expected.encode())):
-            raise web.HTTPUnauthorized(text="Add ?token=… to this address once, with the monitor's token.")
-        return await handler(request)
-
-    return guard

@@ -1,0 +1,63 @@
+"""Who may use the page: anyone on this machine, or whoever has the token."""
+
+import hmac
+from hashlib import sha256
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler, Middleware
+
+from turntrack.core.errors import TurntrackError
+from turntrack.runtime.origins import is_loopback, names_loopback, refuse_other_origins
+
+_COOKIE = "turntrack"
+_SIGN_IN = Path(__file__).with_name("static") / "sign-in.html"
+_OPEN_PATHS = ("/healthz", "/theme.css")
+
+
+def require_token(host: str, token: str | None) -> None:
+    if not token and not is_loopback(host):
+        raise TurntrackError(f"the page shows transcripts, so on {host or 'every address'} it needs TURNTRACK_TOKEN")
+
+
+def guard(token: str | None) -> Middleware:
+    @web.middleware
+    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.method not in ("GET", "HEAD"):
+            refuse_other_origins(request)
+        if request.path in _OPEN_PATHS:
+            return await handler(request)
+        if token:
+            _check_token(request, _digest(token))
+        elif not names_loopback(request):
+            raise web.HTTPForbidden(text="Use 127.0.0.1 or localhost, or set TURNTRACK_TOKEN.")
+        return await handler(request)
+
+    return check
+
+
+def _check_token(request: web.Request, expected: str) -> None:
+    given = request.query.get("token", "")
+    # A token pasted into an address keeps its + signs, which a query reads as spaces.
+    if _any_is(expected, _digest(given), _digest(given.replace(" ", "+"))):
+        if request.method == "POST":  # a feed's sender, which would follow a redirect without its event
+            return
+        # Out of the address bar, where a wall display would show it to the room.
+        moved = web.HTTPSeeOther("/" + str(request.rel_url.without_query_params("token")).lstrip("/"))
+        moved.set_cookie(_COOKIE, expected, httponly=True, samesite="Lax", max_age=365 * 86400)
+        raise moved
+    bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
+    if _any_is(expected, _digest(bearer), request.cookies.get(_COOKIE, "")):
+        return
+    if request.path.startswith("/api/"):
+        raise web.HTTPUnauthorized(text="Send the monitor's token as `Authorization: Bearer …`, or sign in at /.")
+    form = _SIGN_IN.read_text(encoding="utf-8")
+    raise web.HTTPUnauthorized(text=form.replace(" hidden>", ">") if given else form, content_type="text/html")
+
+
+def _digest(secret: str) -> str:
+    return sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _any_is(expected: str, *digests: str) -> bool:
+    return any(hmac.compare_digest(digest.encode(errors="replace"), expected.encode()) for digest in digests)

@@ -1,0 +1,37 @@
+"""Boards, and the events that the monitor's tests share."""
+
+from turntrack import Tracker
+from turntrack.core.updates import TopicUpdate
+from turntrack.monitor.board import Board, Filter
+from turntrack_models import SAMPLE_RULES
+
+MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
+HOTEL, BANK = "I would like to book a hotel room", "What is the balance of my bank account?"
+MANAGER, LEAVING, DOCTOR = "Get me a manager", "Just close my account", "I need an appointment with my doctor"
+
+
+def start(session, **fields):
+    return {"session_id": session, "type": "start", **fields}
+
+
+def topic_update(turn, tag, **fields):
+    return TopicUpdate(f"c.topic.{turn}", "a", turn, "customer", tag, tag[2:] or None, 1.0, 0, "model", **fields)
+
+
+def tracked(events):
+    return Tracker(rules=SAMPLE_RULES).track(events)
+
+
+def board_of(updates):
+    board = Board()
+    for update in updates:
+        board.apply(update, 0)
+    return board
+
+
+def overview(board, **wanted):
+    return board.overview(Filter(**wanted), 100, 0)
+
+
+def shown(board, **wanted):
+    return [row["session_id"] for row in overview(board, **wanted)["calls"]]
