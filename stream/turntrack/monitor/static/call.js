@@ -1,104 +1,98 @@
 // One call: its transcript beside the flow chart.
 
-import { $, alertLabel, clock, make, reconcile, refresh, topicLabel } from "./parts.js";
+import { alertLabel, showAlerts } from "./alerts.js";
+import { $, clock, make, reconcile, refresh, shorten, topicLabel, withMarks } from "./parts.js";
+import { showPath } from "./path.js";
 
-const SVG = "http://www.w3.org/2000/svg";
-let stateNames = [];
-
-function drawn(tag, attributes, ...children) {
-  const element = document.createElementNS(SVG, tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  element.append(...children);
-  return element;
-}
+const transcript = $("#transcript");
+const searched = () => new URLSearchParams(location.search).get("search") ?? "";
+const isAtEnd = () => transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 2;
+let isFirstSight, matchPlace;
 
 function facts(call) {
   const state = call.state && `${call.state} (${clock(call.state_seconds)})`;
   return [
     ["Status", call.ended ? `ended${call.ended === "idle" ? " after silence" : ""}` : "live"],
-    ["Agent", call.agent],
-    ["Queue", call.queue],
+    ["Agent", shorten(call.agent)],
+    ["Queue", shorten(call.queue)],
     ["Length", clock(call.seconds)],
     ["Topic", call.topic && topicLabel(call.topic)],
     ["State", state],
     ["Likely next", !call.ended && call.next],
-    ["Alerts", call.alerts.length && make("span", {}, ...call.alerts.map((alert) => alertLabel(alert)))],
   ].map(([name, value]) => value && make("div", {}, make("dt", {}, name), make("dd", {}, value)));
 }
 
-function turn([line, opens, first, alerts]) {
+function turn({ line, opens, isFirst, pieces, alerts }) {
   const notes = [line.turn, line.speaker, line.name, line.out_of_order ? "came out of order" : null];
   const label = make("small", {}, notes.filter((note) => note !== null).join(" · "));
-  const words = make("span", { dir: "auto" }, line.text ?? "(text is not sent)");
+  const words = make("span", { dir: "auto" }, ...withMarks(pieces ?? [line.text ?? "(text is not sent)"]));
   return [
-    first && line.turn > 0 && make("small", {}, "Earlier turns are not shown."),
-    opens && make("h3", {}, topicLabel(line.topic)),
+    isFirst && line.turn > 0 && make("small", {}, "Earlier turns are not shown."),
+    opens && make("h3", {}, topicLabel(line.subject)),
     make("p", { className: line.speaker === "agent" ? "said agent" : "said" }, label, words),
     ...alerts.map((alert) => alertLabel(alert, alert.message)),
   ];
 }
 
 function showTranscript(call) {
-  const list = $("#transcript");
-  const following = list.scrollHeight - list.scrollTop - list.clientHeight < 40;
-  reconcile(list, call.lines, (line) => `${call.id} ${line.turn}`, () => make("li"), (item, line, index) => {
-    const opens = line.tag !== null && line.segment !== call.lines[index - 1]?.segment;
-    refresh(item, [line, opens, index === 0, call.alerts.filter((alert) => alert.turn === line.turn)], turn);
-  });
-  if (following) list.scrollTop = list.scrollHeight;
+  const turns = call.lines.map((line, index) => ({
+    key: line.turn,
+    line,
+    opens: line.turn in call.headings,
+    isFirst: index === 0,
+    pieces: call.marked[line.turn],
+    alerts: call.alerts.filter((alert) => alert.turn === line.turn).map((alert) => ({ ...alert, seconds: null })),
+  }));
+  reconcile(transcript, turns, () => make("li"), (item, shown) => refresh(item, shown, turn));
+  $("#no-turns").hidden = turns.length > 0;
 }
 
-function showPath(call) {
-  const chart = $("#chart svg");
-  if (!chart) return;
-  // A worker with another bundle has other states, which this chart cannot show.
-  const lines = call.lines.filter((line) => line.state !== null && stateNames[line.state] === line.name);
-  const start = lines[0]?.turn === 0 ? [stateNames.length] : [];
-  const path = [...start, ...lines.map((line) => line.state), ...(call.ended ? [stateNames.length + 1] : [])];
-  if (chart.shown === (chart.shown = `${call.id} ${path}`)) return;
+function goToMatch(step) {
+  const matches = [...transcript.querySelectorAll(".said:has(mark)")];
+  matchPlace = (matchPlace + step + matches.length) % matches.length;
+  matches.forEach((match, place) => match.classList.toggle("current", place === matchPlace));
+  matches[matchPlace].scrollIntoView({ block: "nearest" });
+  const { top, height } = transcript.getBoundingClientRect();
+  transcript.scrollTop += matches[matchPlace].getBoundingClientRect().top - top - height / 3;
+}
 
-  for (const added of chart.querySelectorAll("line, .badge")) added.remove();
-  for (const part of chart.querySelectorAll("g")) part.classList.remove("visited", "current", "taken");
-  const node = (state) => chart.querySelector(`[data-state="${state}"]`);
-  const centre = (state) => node(state).transform.baseVal[0].matrix;
-  path.forEach((state, index) => {
-    node(state).classList.add("visited");
-    node(state).classList.toggle("current", state === path.at(-1));
-    if (!index || state === path[index - 1]) return;
-    const edge = chart.querySelector(`[data-from="${path[index - 1]}"][data-to="${state}"]`);
-    const [from, to] = [centre(path[index - 1]), centre(state)];
-    if (edge) edge.classList.add("taken");
-    else chart.prepend(drawn("line", { x1: from.e, y1: from.f, x2: to.e, y2: to.f }));
-  });
-  for (const [state, number] of new Map(lines.map((line) => [line.state, line.turn]))) {
-    const badge = drawn("g", { class: "badge", transform: "translate(-78 -29)" }, drawn("circle", { r: 12 }));
-    badge.append(drawn("text", { y: 4.5 }, number));
-    node(state).append(badge);
-  }
+function showHead(call, whyNone) {
+  $(".pair").hidden = !call;
+  document.title = call ? `${call.session_id} · turntrack` : "turntrack";
+  refresh($("#title"), call?.session_id ?? whyNone);
+  refresh($("#facts dl"), call && { ...call, lines: null }, (shown) => shown && facts(shown));
+  showAlerts($("#facts .alerts"), call?.alerts ?? []);
 }
 
 export const oneCall = {
   element: $("#call"),
 
-  setModel(model) {
-    stateNames = model.states;
-    $("#chart-panel").hidden = !model.chart;
-    refresh($("#chart"), model.chart, (svg) => svg && new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
-  },
-
+  // Nothing of the last call may stay, since the monitor may never answer for this one.
   open() {
+    [isFirstSight, matchPlace] = [true, 0];
+    transcript.replaceChildren();
+    showHead(null, "Asking for this call…");
+    scrollTo(0, 0);
     if (!$("#say").contains(document.activeElement)) $("#title").focus();
   },
 
-  address: () => `/api${location.pathname}`,
+  address: () => `/api${location.pathname}?${new URLSearchParams({ search: searched() })}`,
 
-  show({ call }) {
-    $(".pair").hidden = !call;
-    refresh($("#title"), call?.session_id ?? "This call has not begun, or ended too long ago", String);
-    refresh($("#facts"), call && { ...call, lines: null }, (shown) => shown && facts(shown));
+  show({ call, trouble }) {
+    // New turns are followed only from the very end, so as never to fight a reader who has begun to scroll.
+    const isFollowing = isAtEnd();
+    showHead(call, trouble ? "This call is not known while the feed is stale" : "This call has not begun, or ended too long ago");
     if (!call) return;
-    document.title = `${call.session_id} · turntrack`;
     showTranscript(call);
     showPath(call);
+
+    const matches = Object.keys(call.marked).length;
+    $("#matches").hidden = !matches;
+    refresh($("#matches small"), `${matches} ${matches === 1 ? "turn matches" : "turns match"} “${searched()}”`);
+    if (isFirstSight && matches) goToMatch(0);
+    else if (isFollowing && !isAtEnd()) transcript.scrollTop = transcript.scrollHeight;
+    isFirstSight = false;
   },
 };
+
+for (const button of document.querySelectorAll("#matches button")) button.onclick = () => goToMatch(Number(button.value));

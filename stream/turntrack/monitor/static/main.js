@@ -1,100 +1,80 @@
 // Chooses the view by the address, and keeps asking the monitor for it.
 
+import { allowAcknowledging, watchForCritical } from "./alerts.js";
 import { oneCall } from "./call.js";
-import { $, knownTopics, refresh } from "./parts.js";
+import { $, ask, knownTopics, make, refresh } from "./parts.js";
+import { setChart } from "./path.js";
+import { listenForTyping, showTyping } from "./typing.js";
 import { wall } from "./wall.js";
 
 const EVERY_MS = 300;
+const root = document.documentElement;
 let view, timer, latest = 0, hasModel = false;
-
-async function ask(address, options = {}) {
-  const response = await fetch(address, { signal: AbortSignal.timeout(5000), ...options });
-  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
-  return response.json();
-}
 
 function showFeed(trouble) {
   document.body.classList.toggle("stale", Boolean(trouble));
-  refresh($("#feed"), trouble ? `▲ Feed is stale. ${trouble}.` : "● Live", String);
+  refresh($("#feed"), trouble ? `▲ Feed is stale. ${trouble}.` : "● Live");
+}
+
+async function loadModel() {
+  const model = await ask("/api/model");
+  knownTopics.splice(0, Infinity, ...model.topics);
+  setChart(model);
+  $("#say").hidden = !model.demo;
+  hasModel = true;
 }
 
 async function reload() {
   clearTimeout(timer);
   const request = ++latest;
   try {
-    if (!hasModel) {
-      const model = await ask("/api/model");
-      knownTopics.splice(0, Infinity, ...model.topics);
-      oneCall.setModel(model);
-      $("#say").hidden = !model.demo;
-      hasModel = true;
-    }
+    if (!hasModel) await loadModel();
     const answer = await ask(view.address());
     if (request !== latest) return;
-    view.show(answer);
     showFeed(answer.trouble);
+    refresh($("#notices"), Object.values(answer.notices), (notices) => notices.map((notice) => make("p", {}, notice)));
+    allowAcknowledging(!answer.notices.acknowledgements);
+    showTyping(answer.call);
+    view.show(answer);
   } catch (error) {
     if (request !== latest) return;
     hasModel = false; // the monitor may come back with another bundle
-    showFeed(error.status === 401 ? "The monitor wants a new token" : "The monitor does not answer; reconnecting");
+    showFeed(error.status === 401 ? "The monitor wants a new token; reload to sign in" : "The monitor does not answer; reconnecting");
   }
   timer = setTimeout(reload, EVERY_MS);
 }
 
+// Every entry of the history holds the wall's place, so that both Back and Escape lead there, even after a reload.
 function route() {
   view = location.pathname.startsWith("/calls/") ? oneCall : wall;
   for (const each of [wall, oneCall]) each.element.hidden = each !== view;
-  view.open();
+  showTyping(null);
+  view.open(history.state);
   reload();
 }
 
-let wallAddress = "/";
-
-function go(address) {
-  if (view === wall) wallAddress = `/${location.search}`;
-  history.pushState(null, "", address === "/" ? wallAddress : address);
+function go(address, control = document.activeElement) {
+  if (view === wall) history.replaceState(wall.place(control), "");
+  const place = history.state ?? { address: "/", scroll: 0, key: null };
+  history.pushState(place, "", address === "/" ? place.address : address);
   route();
 }
 
-const newCallName = () => `your-call-${Math.random().toString(36).slice(2, 6)}`;
-let typedCall = newCallName();
-
-async function send(fields) {
-  const body = JSON.stringify({ session_id: typedCall, meta: { agent: "You", queue: "Typed" }, ...fields });
-  try {
-    const { call } = await ask("/api/events", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    $("#say output").value = "";
-    if (call && location.pathname !== `/calls/${call}`) go(`/calls/${call}`);
-    return true;
-  } catch (error) {
-    $("#say output").value = `Not sent: ${error.message}`;
-    return false;
-  }
+function chosenQueue() {
+  const { search } = view === wall ? location : new URL(history.state?.address ?? "/", location.href);
+  return new URLSearchParams(search).get("queue") ?? "";
 }
-
-$("#say").onsubmit = async (event) => {
-  event.preventDefault();
-  const { speaker, text } = event.target;
-  const said = { speaker: speaker.value, text: text.value };
-  text.value = "";
-  speaker.selectedIndex = 1 - speaker.selectedIndex;
-  if (!(await send(said))) [speaker.value, text.value] = [said.speaker, said.text];
-};
-
-$("#hang-up").onclick = async () => {
-  if (await send({ type: "end" })) typedCall = newCallName();
-};
 
 $("#theme").onclick = () => {
   const scheme = localStorage.scheme || (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-  document.documentElement.style.colorScheme = localStorage.scheme = scheme === "dark" ? "light" : "dark";
+  root.style.colorScheme = localStorage.scheme = scheme === "dark" ? "light" : "dark";
 };
 
 document.onclick = (event) => {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  go(link.getAttribute("href"));
+  go(link.getAttribute("href"), link);
 };
 
 document.onkeydown = (event) => {
@@ -105,7 +85,18 @@ document.onkeydown = (event) => {
   }
 };
 
-document.documentElement.style.colorScheme = localStorage.scheme ?? "";
+document.onscrollend = () => view === wall && history.replaceState({ ...wall.place(), key: history.state?.key }, "");
+
+// What has the focus is scrolled clear of the bars at the top and the bottom, however they wrap.
+const bars = new ResizeObserver(() => {
+  root.style.scrollPadding = `${$("header").offsetHeight + 12}px 0 ${$("#say").offsetHeight + 12}px`;
+});
+for (const bar of [$("header"), $("#say")]) bars.observe(bar);
+
+root.style.colorScheme = localStorage.scheme ?? "";
+history.scrollRestoration = "manual";
 window.onpopstate = route;
 wall.listen(reload);
+listenForTyping(go);
 route();
+watchForCritical(chosenQueue, go);

@@ -1,6 +1,15 @@
-// Pieces that both views use. Text only ever goes in as text nodes.
+// Pieces that every view uses. Text only ever goes in as text nodes.
 
 export const $ = (selector) => document.querySelector(selector);
+
+export async function ask(address, sent) {
+  const post = sent && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(sent) };
+  const response = await fetch(address, { signal: AbortSignal.timeout(5000), ...post });
+  if (!response.ok) throw Object.assign(new Error(await response.text()), { status: response.status });
+  return response.json();
+}
+
+export const reasonOf = (error) => (error.status ? error.message : "The monitor does not answer.");
 
 export function make(tag, properties = {}, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -9,27 +18,31 @@ export function make(tag, properties = {}, ...children) {
 }
 
 // Redraws an element only when what it shows has changed, so that focus and selected text survive.
-export function refresh(element, value, draw) {
+export function refresh(element, value, draw = (text) => text) {
   const shown = JSON.stringify(value);
   if (element.shown === shown) return;
   element.shown = shown;
   element.replaceChildren(...[draw(value)].flat().filter(Boolean));
 }
 
-// Keeps one child for each item, in the items' order.
-export function reconcile(parent, items, key, create, update) {
+// Keeps one child for each item, in the order of the items' keys. If the focused child goes, a neighbour gets the focus.
+export function reconcile(parent, items, create, update) {
   const focused = document.activeElement;
-  const wanted = new Set(items.map(key));
+  const focusedPlace = [...parent.children].findIndex((child) => child.contains(focused));
+  const wanted = new Set(items.map((item) => item.key));
   const kept = new Map();
-  for (const child of [...parent.children]) wanted.has(child.key) ? kept.set(child.key, child) : child.remove();
+  for (const child of [...parent.children]) wanted.has(child.item.key) ? kept.set(child.item.key, child) : child.remove();
   let place = parent.firstElementChild;
-  items.forEach((item, index) => {
-    const child = kept.get(key(item)) ?? Object.assign(create(item), { key: key(item) });
-    update(child, item, index);
+  for (const item of items) {
+    const child = Object.assign(kept.get(item.key) ?? create(item), { item });
+    update(child, item);
     if (child === place) place = place.nextElementSibling;
     else parent.insertBefore(child, place);
-  });
-  if (focused !== document.activeElement && focused.isConnected) focused.focus({ preventScroll: true });
+  }
+  if (focusedPlace < 0 || focused === document.activeElement) return;
+  const neighbour = parent.children[focusedPlace] ?? parent.lastElementChild;
+  const heir = neighbour?.querySelector("a") ?? neighbour ?? $("main > :not([hidden]) h1");
+  (focused.isConnected ? focused : heir).focus({ preventScroll: true });
 }
 
 export function clock(seconds) {
@@ -37,21 +50,30 @@ export function clock(seconds) {
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
 
+// Cuts the middle, since long names tend to differ at their ends.
+export function shorten(text, most = 120) {
+  const letters = [...text];
+  return letters.length > most ? `${letters.slice(0, most / 2).join("")}…${letters.slice(-most / 2).join("")}` : text;
+}
+
+// Of the pieces of a searched text, every second one is a match.
+export const withMarks = (pieces) => pieces.map((piece, index) => (index % 2 ? make("mark", {}, piece) : piece));
+
+export const callAddress = (id, search) => `/calls/${encodeURIComponent(id)}${search ? `?${new URLSearchParams({ search })}` : ""}`;
+
 export const knownTopics = [];
 
 export function topicLabel(topic, tag = "span") {
-  const label = make(tag, { className: "topic" }, topic ?? "no topic");
+  const label = make(tag, { className: "topic" }, make("span", {}, topic ?? "no topic"));
+  if (topic === "Unfamiliar") {
+    label.classList.add("unfamiliar");
+    label.title = "The subject is none that the model was trained on";
+    return label;
+  }
   if (topic && !knownTopics.includes(topic)) knownTopics.push(topic);
   // Hues go round the wheel, and neighbours differ in strength too.
   const place = knownTopics.indexOf(topic);
-  label.style.setProperty("--hue", (360 * place) / knownTopics.length + 200);
+  label.style.setProperty("--hue", topic ? (360 * place) / knownTopics.length + 200 : 0);
   label.style.setProperty("--chroma", topic ? [0.11, 0.05][place % 2] : 0);
   return label;
-}
-
-const MARKS = { critical: "▲", warning: "◆", info: "●" };
-
-export function alertLabel(alert, text = alert.rule) {
-  const title = `${alert.severity}, turn ${alert.turn}: ${alert.message}`;
-  return make("span", { className: `alert ${alert.severity}`, title }, `${MARKS[alert.severity] ?? "●"} ${text}`);
 }

@@ -1,10 +1,15 @@
-// All live calls.
+// All calls: the live ones, worst first, and those that ended lately.
 
-import { $, alertLabel, clock, make, reconcile, refresh, topicLabel } from "./parts.js";
+import { showAlerts } from "./alerts.js";
+import { $, callAddress, clock, make, reconcile, refresh, shorten, topicLabel, withMarks } from "./parts.js";
+import { arranged, currentHold, drawSteadily } from "./steady.js";
 
-const PAGE = 100;
+const FIRST_ROWS = { rows: 100, ended: 10 };
+const MORE_ROWS = 100;
 const filters = $("#filters");
-let rows = PAGE;
+let lengths = { ...FIRST_ROWS }, shownAddress, returningTo;
+
+const query = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
 
 function strip(segments) {
   const names = segments.map(([topic, turns]) => `${topic ?? "no topic"}, ${turns} turns`);
@@ -14,98 +19,170 @@ function strip(segments) {
     part.style.flex = `${turns} 1 0`;
     bar.append(part);
   });
-  return bar;
+  return segments.length && bar;
 }
 
-const text = (value) => value && make("span", { title: value }, value);
+function stateOf(call) {
+  if (call.gone) return "(has left this list)";
+  return call.state ?? (call.strip.length ? "" : "no turn yet");
+}
+
+const excerpt = (pieces) => make("span", { dir: "auto" }, ...withMarks(pieces));
+// Each column's class, its value, and how that is drawn. The link and the alerts have controls, and so are kept.
 const COLUMNS = [
-  [(call) => [call.id, call.session_id], ([id, name]) => make("a", { href: `/calls/${encodeURIComponent(id)}` }, text(name))],
-  [(call) => call.agent, text],
-  [(call) => call.queue, text],
-  [(call) => call.seconds, clock, "time"],
-  [(call) => call.topic, (topic) => topic && topicLabel(topic)],
-  [(call) => call.state, text],
-  [(call) => call.state_seconds, clock, "time"],
-  [(call) => call.strip, strip],
-  [(call) => call.alerts, (alerts) => alerts.map((alert) => alertLabel(alert))],
+  ["name"],
+  ["agent", (call) => call.agent, shorten],
+  ["queue", (call) => call.queue, shorten],
+  ["length", (call) => call.seconds, clock],
+  ["subject", (call) => (call.ended && call.main_topic) || call.topic, (topic) => topic && topicLabel(topic)],
+  ["state", stateOf],
+  ["stay", (call) => (call.ended ? null : call.state_seconds), clock],
+  ["segments", (call) => call.strip, strip],
+  ["raised"],
+  ["found", (call) => call.found, (found) => found.map(excerpt)],
 ];
 
-function showCalls(table, calls) {
-  const create = () => make("tr", {}, ...COLUMNS.map(([, , className = ""]) => make("td", { className })));
-  reconcile(table.tBodies[0], calls, (call) => call.id, create, (row, call) => {
-    row.className = call.alerts[0]?.severity ?? "";
-    COLUMNS.forEach(([value, draw], column) => refresh(row.cells[column], value(call), draw));
-  });
+function newRow() {
+  const row = make("tr", {}, ...COLUMNS.map(([className]) => make("td", { className })));
+  row.querySelector(".name").append(make("a"));
+  row.querySelector(".raised").append(make("ul", { className: "alerts" }));
+  return row;
 }
 
-function showTopics(counts) {
-  const chosen = filters.topic.value;
-  if (chosen && !counts.some(([topic]) => topic === chosen)) counts.push([chosen, 0]);
-  const create = ([topic]) => Object.assign(topicLabel(topic, "button"), {
+function showRow(row, call) {
+  const worstUnseen = call.alerts.find((alert) => !alert.acknowledged);
+  row.className = call.gone ? "gone" : (worstUnseen?.severity ?? "");
+  const link = row.querySelector("a"), address = callAddress(call.id, filters.search.value.trim());
+  if (link.getAttribute("href") !== address) link.href = address;
+  refresh(link, call.session_id, shorten);
+  COLUMNS.forEach(([, value, draw], column) => value && refresh(row.cells[column], value(call), draw));
+  showAlerts(row.querySelector(".alerts"), call.alerts);
+}
+
+function showCalls(list, calls, hold) {
+  reconcile(list, arranged(list, calls, hold), newRow, showRow);
+}
+
+// A topic that only ended calls have is there too, with no count, since it filters those.
+function showTopics(board, hold) {
+  const chosen = filters.topic.value, counts = new Map(board.topics);
+  const names = new Set([...counts.keys(), ...board.ended_topics, chosen].filter(Boolean).sort());
+  const newButton = ({ key }) => Object.assign(topicLabel(key, "button"), {
     onclick() {
-      filters.topic.value = filters.topic.value === topic ? "" : topic;
+      filters.topic.value = filters.topic.value === key ? "" : key;
       filters.dispatchEvent(new Event("input"));
     },
   });
-  reconcile($("#topics"), counts, ([topic]) => topic, create, (button, [topic, count]) => {
-    refresh(button, `${topic} ${count}`, String);
-    button.ariaPressed = topic === chosen;
+  const list = $("#topics");
+  reconcile(list, arranged(list, [...names].map((key) => ({ key })), hold), newButton, (button, { key }) => {
+    refresh(button, `${key} ${(counts.get(key) ?? 0).toLocaleString()}`);
+    button.classList.toggle("idle", !counts.has(key));
+    button.ariaPressed = key === chosen;
   });
 }
 
 function showQueues(queues, chosen = filters.queue.value) {
-  const names = [...new Set(["", ...queues, chosen])];
-  reconcile(filters.queue, names, String, (name) => new Option(name || "All queues", name), () => {});
-  filters.queue.value = chosen;
+  const names = [...new Set(["", ...queues, chosen])].map((key) => ({ key }));
+  reconcile(filters.queue, names, ({ key }) => new Option(shorten(key) || "All queues", key), () => {});
+  if (filters.queue.value !== chosen) filters.queue.value = chosen;
 }
 
-const query = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
+function showCounts(board, isUnknown) {
+  for (const name of ["live", "alerted", "unseen", "critical"]) refresh($(`#${name}`), isUnknown ? "–" : board[name].toLocaleString());
+  $("#unseen-tile").classList.toggle("some", board.unseen > 0);
+  $("#critical-tile").classList.toggle("some", board.unseen_critical > 0);
+  const critical = board.unseen_critical ? `▲ ${board.unseen_critical} critical · ` : "";
+  document.title = isUnknown ? "turntrack" : `${critical}${board.live} live · turntrack`;
+}
+
+function showFoot(text, button, shown, matching, whyNone) {
+  refresh(text, matching ? `Showing ${shown.toLocaleString()} of ${matching.toLocaleString()}.` : whyNone);
+  if (shown >= matching && document.activeElement === button) {
+    button.closest("section").querySelector("tbody tr:last-child a")?.focus({ preventScroll: true });
+  }
+  button.hidden = shown >= matching;
+}
+
+function draw(board, hold) {
+  const isUnknown = Boolean(board.trouble) && !board.live;
+  const isFiltered = query().size > 0;
+  showCounts(board, isUnknown);
+  showTopics(board, hold);
+  showQueues(board.queues);
+  showCalls($("#calls tbody"), board.calls, hold);
+  showCalls($("#ended tbody"), board.ended, hold);
+  const order = filters.search.value.trim() ? "best match first" : "worst first";
+  refresh($("#order"), hold?.whole && hold.list === $("#calls tbody") ? "held while you point" : order);
+  const whyNone = isFiltered ? "No live call matches the filters." : "No calls are live.";
+  showFoot($("#showing"), $("#more"), board.calls.length, board.matching, isUnknown ? "The calls are not known while the feed is stale." : whyNone);
+  showFoot($("#showing-ended"), $("#more-ended"), board.ended.length, board.matching_ended, "");
+  $("#ended-panel").hidden = !$("#ended tbody").children.length;
+}
+
+function returnTo({ scroll, key }) {
+  scrollTo(0, scroll);
+  if (key === undefined) return;
+  const row = [...document.querySelectorAll("#wall tbody tr")].find((each) => each.item.key === key);
+  const target = row?.querySelector("a") ?? $("#filters h1");
+  target.focus({ preventScroll: true });
+  if (row && target.matches(":focus-visible")) target.scrollIntoView({ block: "nearest" });
+}
+
+function moveFocus(event) {
+  const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
+  const link = step && event.target.closest("tr")?.[step]?.querySelector("a");
+  if (!link) return;
+  event.preventDefault();
+  link.focus();
+}
 
 export const wall = {
   element: $("#wall"),
 
-  open() {
+  // What it takes to come back to the wall as it is. `control` is the link by which it is left.
+  place: (control) => ({ address: `/${location.search}`, lengths, scroll: scrollY, key: control && (control.closest("tr")?.item.key ?? null) }),
+
+  open(place) {
     const given = new URLSearchParams(location.search);
     for (const name of ["search", "topic"]) filters[name].value = given.get(name) ?? "";
     filters.alerted.checked = given.has("alerted");
     showQueues([], given.get("queue") ?? "");
+    $("#clear").classList.toggle("needed", query().size > 0);
+    lengths = place?.lengths ?? { ...FIRST_ROWS };
+    returningTo = place;
+    if (place) returnTo(place);
   },
 
-  address: () => `/api/calls?rows=${rows}&${query()}`,
+  address: () => `/api/calls?${new URLSearchParams(lengths)}&${query()}`,
 
   show(board) {
-    document.title = `${board.critical ? `▲ ${board.critical} critical · ` : ""}${board.live} live · turntrack`;
-    for (const name of ["live", "alerted", "critical"]) {
-      refresh($(`#${name}`), board[name].toLocaleString(), String);
-      $(`#${name}`).parentElement.classList.toggle("some", board[name] > 0);
-    }
-    showTopics(board.topics);
-    showQueues(board.queues);
-    showCalls($("#calls"), board.calls);
-    showCalls($("#ended"), board.ended);
-    $("#ended-panel").hidden = !board.ended.length;
-    $("#more").hidden = board.calls.length >= board.matching;
-    const none = board.live ? "No live call matches the filters." : "No calls are live.";
-    const some = `Showing ${board.calls.length.toLocaleString()} of ${board.matching.toLocaleString()}.`;
-    refresh($("#showing"), board.matching ? some : none, String);
+    const hold = shownAddress === wall.address() ? currentHold() : null; // what the user asks for is never held back
+    shownAddress = wall.address();
+    drawSteadily(hold, () => draw(board, hold));
+    if (returningTo) returnTo(returningTo); // again, since after a reload the rows have only now come
+    returningTo = null;
   },
 
   listen(reload) {
     filters.onsubmit = (event) => event.preventDefault();
     filters.oninput = () => {
       history.replaceState(null, "", query().size ? `/?${query()}` : "/");
+      $("#clear").classList.toggle("needed", query().size > 0);
+      returningTo = null;
       reload();
     };
-    $("#more").onclick = () => {
-      rows += PAGE;
-      reload();
+    $("#clear").onclick = () => {
+      filters.reset();
+      filters.topic.value = "";
+      $("#filters h1").focus();
+      filters.oninput();
     };
-    wall.element.onkeydown = (event) => {
-      const step = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];
-      const link = step && event.target.closest("tr")?.[step]?.querySelector("a");
-      if (!link) return;
-      event.preventDefault();
-      link.focus();
-    };
+    for (const [name, button] of [["rows", $("#more")], ["ended", $("#more-ended")]]) {
+      button.onclick = () => {
+        lengths[name] += MORE_ROWS;
+        reload();
+      };
+    }
+    wall.element.onkeydown = moveFocus;
   },
 };

@@ -1,0 +1,68 @@
+// A call's path, drawn over the flow chart.
+
+import { $, refresh } from "./parts.js";
+
+const SVG = "http://www.w3.org/2000/svg";
+const frame = $("#chart");
+let stateNames = [];
+
+function drawn(tag, attributes, ...children) {
+  const element = document.createElementNS(SVG, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+export function setChart(model) {
+  stateNames = model.states;
+  $("#chart-panel").hidden = !model.chart;
+  refresh(frame, model.chart, (svg) => svg && new DOMParser().parseFromString(svg, "image/svg+xml").documentElement);
+  const { width, height } = $("#chart svg")?.viewBox.baseVal ?? {};
+  frame.style.cssText = `--width: ${width}; --height: ${height}`;
+}
+
+const nodeOf = (state) => frame.querySelector(`[data-state="${state}"]`);
+
+// A step too rare for the chart to have. It bows, so as not to pass for the straight edges under it.
+function rareStep(from, to) {
+  const [{ e: x1, f: y1 }, { e: x2, f: y2 }] = [from, to].map((state) => nodeOf(state).transform.baseVal[0].matrix);
+  const bow = [(x1 + x2) / 2 - (y2 - y1) / 4, (y1 + y2) / 2 + (x2 - x1) / 4];
+  return drawn("path", { class: "rare", d: `M${x1} ${y1}Q${bow.join(" ")} ${x2} ${y2}` });
+}
+
+function addBadge(node, number) {
+  const { x, y } = node.querySelector("rect");
+  const place = `translate(${x.baseVal.value} ${y.baseVal.value})`;
+  node.append(drawn("g", { class: "badge", transform: place }, drawn("circle", { r: 13 }), drawn("text", { y: 4.5 }, number)));
+}
+
+// A chart is never shrunk past reading, so a large one scrolls.
+function bringIntoView(node) {
+  const [inner, outer] = [node, frame].map((element) => element.getBoundingClientRect());
+  if (inner.left < outer.left || inner.right > outer.right) frame.scrollLeft += inner.x - outer.x + (inner.width - outer.width) / 2;
+  if (inner.top < outer.top || inner.bottom > outer.bottom) frame.scrollTop += inner.y - outer.y + (inner.height - outer.height) / 2;
+}
+
+export function showPath(call) {
+  const chart = $("#chart svg");
+  if (!chart) return;
+  // A worker with another bundle has other states, which this chart cannot show. Nor has it a state that training never met.
+  const drawable = new Set([...stateNames.keys()].filter(nodeOf));
+  const lines = call.lines.filter((line) => drawable.has(line.state) && stateNames[line.state] === line.name);
+  const start = lines[0]?.turn === 0 ? [stateNames.length] : [];
+  const path = [...start, ...lines.map((line) => line.state), ...(call.ended ? [stateNames.length + 1] : [])];
+  if (chart.shown === (chart.shown = `${call.id} ${path}`)) return;
+
+  for (const added of chart.querySelectorAll(".rare, .badge")) added.remove();
+  for (const part of chart.querySelectorAll("g")) part.classList.remove("visited", "current", "taken");
+  path.forEach((state, index) => {
+    nodeOf(state).classList.add("visited");
+    nodeOf(state).classList.toggle("current", state === path.at(-1));
+    if (!index || state === path[index - 1]) return;
+    const edge = chart.querySelector(`[data-from="${path[index - 1]}"][data-to="${state}"]`);
+    if (edge) edge.classList.add("taken");
+    else chart.prepend(rareStep(path[index - 1], state));
+  });
+  for (const [state, number] of new Map(lines.map((line) => [line.state, line.turn]))) addBadge(nodeOf(state), number);
+  if (path.length && !frame.matches(":hover")) bringIntoView(nodeOf(path.at(-1)));
+}

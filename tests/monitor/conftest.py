@@ -1,0 +1,51 @@
+import asyncio
+import json
+import threading
+import urllib.request
+
+import pytest
+
+from turntrack.intake.feeds import Feed
+from turntrack.monitor.local import LocalSource
+from turntrack.runtime.serving import serve
+from turntrack.step import Settings
+from turntrack_models import SAMPLE_RULES
+
+
+class Server:
+    """`serve` on a thread, which spares each browser test the start of a process."""
+
+    def __init__(self):
+        self.source, self._stop, listening = LocalSource(Settings(rules=SAMPLE_RULES), Feed()), False, threading.Event()
+
+        async def run():
+            async with serve(self.source.app(token=None), "127.0.0.1", 0) as port:
+                self.address = f"http://127.0.0.1:{port}"
+                self._loop = asyncio.get_running_loop()
+                listening.set()
+                while not self._stop:
+                    await asyncio.sleep(0.05)
+
+        self._thread = threading.Thread(target=lambda: asyncio.run(run()), daemon=True)
+        self._thread.start()
+        assert listening.wait(60)
+
+    def send(self, *events):
+        headers = {"Content-Type": "application/json"}
+        request = urllib.request.Request(f"{self.address}/api/events", json.dumps(events).encode(), headers)
+        with urllib.request.urlopen(request, timeout=60) as response:
+            return json.load(response)["updates"]
+
+    def show(self, update):
+        self._loop.call_soon_threadsafe(self.source.board.apply, update, self.source.now())
+
+    def stop(self):
+        self._stop = True
+        self._thread.join()
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()

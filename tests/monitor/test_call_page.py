@@ -1,0 +1,110 @@
+"""One call's page and the demo's box, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from deploy.local_kafka import free_port
+from tests.kafka.cluster import Service
+from tests.monitor.boards import BANK, HOTEL, MARKUP, topic_update
+from tests.support import COMMAND, say, write_lines
+from turntrack.core.updates import Revision
+
+
+@pytest.fixture
+def launch(tmp_path):
+    services = []
+
+    def launch(*arguments):
+        port = free_port()
+        command = [*COMMAND, *map(str, arguments), "--port", str(port)]
+        services.append(Service(command, port, tmp_path / f"{port}.log", {}))
+        return f"http://127.0.0.1:{services[-1].ready('/healthz').port}"
+
+    yield launch
+    for service in services:
+        service.stop()
+
+
+def test_the_demo_by_keyboard_with_a_typed_call(page, launch):
+    page.goto(launch("demo", "--no-browser"))
+    expect(page.locator("#calls tbody tr").nth(5)).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("late-driver")
+    expect(page.locator("#calls tbody tr")).to_have_count(1)
+    for key in ("Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#transcript")).to_contain_text("the driver still isn't here")
+    expect(page.locator("#chart .current")).to_have_count(1)
+
+    said = ["What is my bank balance? Get me a manager!", MARKUP]
+    for count, text in enumerate(said, 1):
+        page.fill("#words", text)
+        page.keyboard.press("Enter")
+        expect(page.locator(".said span")).to_have_text(said[:count])
+        page.reload()
+    expect(page.locator("#transcript h3").first).to_have_text("BANK")
+    expect(page.locator("#facts")).to_contain_text("Asked for a manager")
+    assert page.locator("main img, #transcript b").count() == 0
+
+    page.keyboard.press("Escape")
+    expect(page.locator("#calls")).to_be_visible()
+    expect(page.locator("#hang-up")).to_be_hidden()
+    page.go_back()
+    page.click("#hang-up")
+    expect(page.locator("#facts")).to_contain_text("ended")
+
+
+def test_the_demo_and_serve_take_the_users_own_files(page, launch, tmp_path):
+    rules = tmp_path / "rules.toml"
+    rules.write_text('[[rule]]\nname = "Rooms"\nwhen = "said"\nphrases = ["hotel room"]\n')
+    calls = write_lines(tmp_path / "calls.jsonl", [say("mine", HOTEL, audio_time=time) for time in (0, 900)])
+    demo, served = launch("demo", calls, "--rules", rules, "--no-browser"), launch("serve", "--rules", rules)
+    assert page.request.post(f"{served}/api/events", data=say("posted", HOTEL)).json()["updates"][-1]["rule"] == "Rooms"
+    for address, name in ((demo, "mine-1"), (served, "posted")):
+        page.goto(address)
+        expect(page.locator("#calls a")).to_have_text([name])
+        expect(page.locator("#calls .alert")).to_have_text(["◆ Rooms"])
+    expect(page.locator("#say")).to_be_hidden()
+
+
+def test_headings_follow_the_revisions_and_admit_what_is_unfamiliar(page, server):
+    page.goto(f"{server.address}/calls/a")
+    for update, headings in (
+        (topic_update(0, "B-BANK"), ["BANK"]),
+        (topic_update(1, "B-RIDE", revised=[Revision(0, "B-RIDE"), Revision(1, "I-RIDE")]), ["RIDE"]),
+        (topic_update(2, "I-RIDE", unfamiliar=0.5), ["RIDE", "Unfamiliar"]),
+    ):
+        server.show(update)
+        expect(page.locator("#transcript h3")).to_have_text(headings)
+
+
+def test_the_transcript_scrolls_alone_and_is_never_another_calls(page, server):
+    server.send(*[say("first", HOTEL)] * 40, say("second", BANK))
+    page.goto(server.address)
+    page.get_by_role("link", name="first").click()
+    turns, scrolled = page.locator(".said"), "transcript.scrollTop"
+    expect(turns.last).to_be_in_viewport()
+    server.send(say("first", "This one is followed"))
+    expect(turns.nth(40)).to_be_in_viewport()
+
+    end_of_it = page.evaluate(scrolled)
+    page.hover("#transcript")
+    page.mouse.wheel(0, -20)
+    page.wait_for_function(f"() => {scrolled} === {end_of_it - 20}")
+    server.send(say("first", "This one is not"))
+    expect(turns).to_have_count(42)
+    assert page.evaluate(scrolled) == end_of_it - 20
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.hover("#transcript")
+    page_scroll = page.evaluate("scrollY")
+    for _ in range(2):
+        page.mouse.wheel(0, 9000)
+        page.wait_for_timeout(300)
+    assert page.evaluate("scrollY") == page_scroll
+
+    page.keyboard.press("Escape")
+    server.stop()
+    page.get_by_role("link", name="second").click()
+    expect(page.locator("#feed")).to_contain_text("does not answer")
+    expect(turns).to_have_count(0)
+    expect(page.locator("#title")).not_to_contain_text("first")

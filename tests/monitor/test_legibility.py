@@ -1,0 +1,56 @@
+"""Both views at phone, laptop and wall sizes, light and dark: nothing is cut, and all text meets WCAG AA."""
+
+from playwright.sync_api import expect
+
+from tests.monitor.boards import DOCTOR, MANAGER
+from tests.support import SAMPLES, say
+
+LONG = "arn:aws:connect:eu-west-2:contact/3f9c1d7e55aa4c1b9e0f00000000001"
+# Names, alerts and buttons that reach past the window's side, or past a box that clips them.
+CUT = """() => [...document.querySelectorAll("td, a, .alert, .alerts button, .tile, dd, h1")].filter((part) => {
+    const { left, right } = part.getBoundingClientRect();
+    return part.checkVisibility() && (left < 0 || right > innerWidth || part.scrollWidth > part.clientWidth + 1);
+}).map((part) => part.textContent)"""
+FAINT = """() => {
+    const canvas = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+    const luminance = (layers) => {
+        for (const [colour, opacity = 1] of layers) {
+            Object.assign(canvas, { fillStyle: colour, globalAlpha: opacity }).fillRect(0, 0, 1, 1);
+        }
+        const linear = (byte) => (byte < 11 ? byte / 3294.6 : ((byte / 255 + 0.055) / 1.055) ** 2.4);
+        const [red, green, blue] = [...canvas.getImageData(0, 0, 1, 1).data].map(linear);
+        return 0.2126 * red + 0.7152 * green + 0.0722 * blue;
+    };
+    const hasText = (part) => [...part.childNodes].some((node) => node.nodeType === 3 && node.data.trim());
+    return [...document.body.querySelectorAll(":not(style, title, option)")].filter((part) => {
+        if (!hasText(part) || !part.checkVisibility()) return false;
+        const styles = [];
+        for (let outer = part; outer; outer = outer.parentElement) styles.unshift(getComputedStyle(outer));
+        const ground = styles.map((style) => [style.backgroundColor]);
+        const shape = part.closest("svg g")?.querySelector("circle:first-child, rect");
+        if (shape) ground.push([getComputedStyle(shape).fill]);
+        const ink = [styles.at(-1)[shape ? "fill" : "color"], styles.reduce((all, style) => all * style.opacity, 1)];
+        const [darker, lighter] = [luminance(ground), luminance([...ground, ink])].sort((a, b) => a - b);
+        return (lighter + 0.05) / (darker + 0.05) < 4.5;
+    }).map((part) => part.textContent);
+}"""
+
+
+def test_every_screen_can_be_read(page, server):
+    meta = {"agent": "Alexandria Featherstonehaugh", "queue": "Customer retention, second line"}
+    server.send(*SAMPLES, say(f"{LONG}7", MANAGER, meta=meta), say(f"{LONG}8", DOCTOR, meta=meta))
+    for path, sign in (("/", "#ended a"), ("/?search=manager", "mark"), ("/calls/late-driver?search=ride", "mark")):
+        page.goto(server.address + path)
+        expect(page.locator(sign).first).to_be_visible()
+        grounds = set()
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert page.evaluate(FAINT) == []
+            grounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
+        assert len(grounds) == 2
+        for width in (390, 1400, 1920):
+            page.set_viewport_size({"width": width, "height": 900})
+            assert page.evaluate(CUT) == []
+            assert page.evaluate("document.documentElement.scrollWidth") == width
+        if path == "/":
+            expect(page.locator("#calls a")).to_have_text([f"{LONG}7", f"{LONG}8"])

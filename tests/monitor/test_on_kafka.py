@@ -1,0 +1,127 @@
+"""The monitor from end to end: a real broker, a worker and Chromium."""
+
+import json
+import signal
+import sys
+from contextlib import contextmanager
+
+from confluent_kafka.admin import ConfigResource
+from playwright.sync_api import expect
+
+from tests.monitor.boards import DOCTOR, HOTEL, MANAGER, MARKUP, start
+from tests.support import end, say, wait_until
+
+
+def start_monitor(pipeline, *options, worker_seconds=15, quiet_seconds=600, **settings):
+    """Its patience can be cut, so that a test need not wait a minute for a banner."""
+    code = f"""
+from turntrack.cli import main
+from turntrack.monitor import acknowledgements, live
+live.WORKER_SECONDS, live.QUIET_SECONDS, acknowledgements.RETRY_SECONDS = {worker_seconds}, {quiet_seconds}, 1
+main()"""
+    monitor = pipeline.start("monitor", *options, command=[sys.executable, "-c", code], **settings)
+    return monitor.ready("/healthz"), f"http://127.0.0.1:{monitor.port}/"
+
+
+@contextmanager
+def frozen(process):
+    process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
+def test_two_thousand_calls_on_two_monitors_and_a_restart(pipeline, page):
+    pipeline.rules.write_text('[[rule]]\nname = "Help/é"\nwhen = "said"\nphrases = ["a manager", "my doctor"]\n')
+    pipeline.send([*(say(f"c{call}", HOTEL) for call in range(2000)), start("ringing", meta={"queue": MARKUP})])
+    pipeline.worker()
+    (monitor, address), (other, _) = start_monitor(pipeline), start_monitor(pipeline)
+    page.goto(address)
+    expect(page.locator("#live")).to_have_text("2,001")
+    angry, meta = f"a/{MARKUP}", {"agent": MARKUP, "queue": MARKUP}
+    pipeline.send([say(angry, f"{MANAGER} {MARKUP}", meta=meta, audio_time=9), end("c1")])
+    expect(page.locator("#ended a")).to_have_text(["c1"])
+    pipeline.send([say("ill", DOCTOR, meta=meta)])
+    page.select_option("[name=queue]", MARKUP)
+    links = page.locator("#calls a")
+    expect(links).to_have_text([angry, "ill", "ringing"])
+
+    for action, unseen in (("Acknowledge", 1), ("Undo", 2), ("Acknowledge", 1)):
+        page.locator("#calls tr", has_text=angry).get_by_role("button", name=action).press("Enter")
+        expect(page.locator("#unseen")).to_have_text(str(unseen))
+        wait_until(lambda unseen=unseen: json.loads(other.get("/api/calls")[1])["unseen"] == unseen)
+    other.stop()
+    topic = ConfigResource("topic", f"{pipeline.prefix}.acknowledgements")
+    assert pipeline.admin.describe_configs([topic])[topic].result()["cleanup.policy"].value == "compact"
+    page.get_by_role("link", name=angry).press("Enter")
+
+    monitor.kill()
+    expect(page.locator("#feed")).to_contain_text("stale")
+    pipeline.send([say(angry, "spoken before that", audio_time=4)])
+    start_monitor(pipeline, port=monitor.port)
+    expect(page.locator(".said span")).to_have_text([f"{MANAGER} {MARKUP}", "spoken before that"])
+    expect(page.locator(".said small").last).to_contain_text("came out of order")
+    page.keyboard.press("Escape")
+    expect(links).to_have_text(["ill", angry, "ringing"])
+    assert page.locator("main img").count() == 0
+    page.click("#clear")
+    expect(page.locator("#live")).to_have_text("2,002")
+
+
+def test_the_banners_appear_and_clear(pipeline, page):
+    pipeline.create()
+    feed, broker = page.locator("#feed"), pipeline.cluster.broker
+    with frozen(broker._process):
+        monitor, address = start_monitor(pipeline, worker_seconds=3, quiet_seconds=6)
+        page.goto(address)
+        expect(feed).to_contain_text("Waiting for the broker")
+        expect(page.locator("#showing")).to_contain_text("not known")
+    expect(page.locator("#showing")).to_have_text("No calls are live.")
+
+    pipeline.send([say("a", HOTEL, utterance_id=1)])
+    expect(feed).to_contain_text("for a worker")
+    pipeline.worker()
+    expect(page.locator("#calls a")).to_have_text(["a"])
+    expect(feed).to_have_text("● Live")
+
+    # None of these gives an update. Were they thought to be waiting, that banner would outrank this one.
+    pipeline.send([start("b"), {"session_id": "c"}, say("a", HOTEL, utterance_id=1), say("a", "hm", final=False)])
+    pipeline.wait_for("dead-letters", 1)
+    page.wait_for_timeout(5000)
+    expect(feed).to_contain_text("No update has come")
+    pipeline.send([end("a")])
+    expect(feed).to_have_text("● Live")
+
+    with frozen(broker._process):
+        expect(feed).to_contain_text("The broker has not answered")
+    expect(feed).to_have_text("● Live")
+    monitor.stop()
+
+
+def test_signing_in_to_a_wall_without_text_that_may_not_write(pipeline, page):
+    topic = f"{pipeline.prefix}.acknowledgements"
+    pipeline.create(topic, partitions=2, **{"cleanup.policy": "compact", "max.message.bytes": "1"})
+    pipeline.rules.write_text('[[rule]]\nname = "Escalation"\nwhen = "said"\nphrases = ["a manager"]\n')
+    pipeline.send([say("a", f"{MANAGER}, zebra"), {"session_id": "b", "kind": "start"}])
+    pipeline.worker("--no-text", "--field", "type=kind")
+    monitor, address = start_monitor(pipeline, "--field", "type=kind", env={"TURNTRACK_TOKEN": "se+cr&et"})
+
+    page.goto(f"{address}calls/a")
+    for token in ("wrong", "se+cr&et"):
+        expect(page.get_by_role("alert")).to_have_count(int(token != "wrong"))
+        page.fill("#token", token)
+        page.keyboard.press("Enter")
+    expect(page.locator(".said span")).to_have_text(["(text is not sent)"])
+    assert page.url == f"{address}calls/a"
+    page.keyboard.press("Escape")
+    expect(page.locator("#calls a")).to_have_text(["a", "b"])
+    assert page.request.get(f"{address}api/calls?search=zebra").json()["calls"] == []
+    assert "zebra" not in page.content() + monitor.log
+
+    expect(page.locator("#notices")).to_contain_text(f"cannot write to {topic}")
+    expect(page.get_by_role("button", name="Acknowledge")).to_be_disabled()
+    pipeline.configure(topic, {"max.message.bytes": 10_000})
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.locator("#unseen")).to_have_text("0")
+    expect(page.locator("#notices")).to_be_empty()
