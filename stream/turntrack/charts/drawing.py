@@ -16,7 +16,7 @@ _BOX, _PILL, _LABEL = (180, 60), (76, 30), (30, 14)
 _MARGIN, _CORNER = 18, 14
 _LINE_CHARS = 26
 _LAYOUT = {
-    "spacing": {"layer_gap": 46, "node_gap": 40, "dummy_gap": 12, "reroute_node_gap": 36, "edge_label_margin": 8},
+    "spacing": {"layer_gap": 46, "node_gap": 54, "dummy_gap": 12, "reroute_node_gap": 54, "edge_label_margin": 8},
     "routing": {"lane_gap": 4},
     "coords": {"branch_bands": False},
     "compaction": {"mode": "priority"},

@@ -142,17 +142,17 @@ def test_only_a_persons_unseen_labels_give_accuracy():
     labelled = call("A A RARE")
     machine = replace(labelled, utterances=[replace(turn, labelled_by="machine") for turn in labelled.utterances])
     cases = {
-        "unseen": ([machine, labelled], Learned()),
-        "machine": ([machine], Learned()),
-        "learned": ([labelled], Learned({labelled.id: None})),
+        "accuracy": ([machine, labelled], Learned()),
+        "agreement": ([machine], Learned()),
+        "fit": ([labelled], Learned({labelled.id: None})),
         "unrecorded": ([labelled], Learned(is_recorded=False)),
-        "chosen": ([replace(labelled, checked="doubt")], Learned()),
     }
-    for evidence, (corpus, record) in cases.items():
+    for measure, (corpus, record) in cases.items():
         found = scoring(*read(corpus, ["A B A"] * len(corpus)), record)
-        assert (found.evidence, len(found.calls)) == (evidence, 1)
+        assert (found.measure, found.were_hard, len(found.calls)) == (measure, False, 1)
     rows = {row.topic: (row.turns, row.right.turns, [cell[:2] for cell in row.confusions]) for row in found.topics}
     assert rows == {"A": (2, 1, [("B", 1)]), "RARE": (1, 0, [("A", 1)]), "B": (0, 0, [])}
+    assert scoring(*read([replace(labelled, checked="doubt")]), Learned()).were_hard
 
 
 def test_length_does_not_decide_which_calls_are_unusual():

@@ -69,8 +69,7 @@ class Topics:
         topic_of = {tag: tag[2:] for tag in set(tags)}
         self.shown = np.array([topic_of[tag] for tag in tags], object)  # [turn]; empty under the tag O
         if unfamiliar is not None:
-            begins = np.array([tag[0] != "I" for tag in tags])
-            self.shown[_unfamiliar_turns(unfamiliar >= UNFAMILIAR_FROM, begins, calls.layout)] = UNFAMILIAR
+            self.shown[_unfamiliar_turns(unfamiliar >= UNFAMILIAR_FROM, tags, calls.layout)] = UNFAMILIAR
 
         owner = calls.layout.owner
         spread = Counter(topic for _, topic in set(zip(owner.tolist(), self.shown, strict=True)) if is_reason(topic))
@@ -110,13 +109,16 @@ def is_reason(topic: str) -> bool:
     return bool(topic) and not is_framing(topic)
 
 
-def _unfamiliar_turns(flagged: Array, begins: Array, layout: Layout) -> Array:
+def _unfamiliar_turns(flagged: Array, tags: list[str], layout: Layout) -> Array:
     """A segment that is mostly flagged is unfamiliar as a whole, and so is a run of flagged turns within any other.
 
-    One odd turn in a familiar segment is no reason for calling, and would put a tenth of ordinary calls here.
+    One odd turn is no reason for calling, and nor is a short greeting or goodbye in odd words.
     """
-    segment = begins.cumsum() - 1
-    mostly = np.bincount(segment, flagged) >= np.bincount(segment) / 2
+    segment = np.cumsum([tag[0] != "I" for tag in tags]) - 1
+    sizes = np.bincount(segment)
+    framing = {tag for tag in set(tags) if is_framing(tag[2:])}
+    flagged = flagged & ~(np.array([tag in framing for tag in tags]) & (sizes[segment] <= _UNFAMILIAR_RUN))
+    mostly = np.bincount(segment, flagged) >= sizes / 2
     run = ((flagged != np.roll(flagged, 1)) | (layout.depth == 0)).cumsum()
     return np.asarray(mostly[segment] | (flagged & (np.bincount(run)[run] >= _UNFAMILIAR_RUN)))
 

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import stats
 
 from turntrack_training.corpus import SAMPLE, Dialogue
+from turntrack_training.evidence import is_checked
 from turntrack_training.provenance import Provenance
 from turntrack_training.report.calls import UNFAMILIAR, Calls, Topics, is_reason
 from turntrack_training.states.chain import Array
@@ -57,15 +58,11 @@ def corrected_shares(said: Array, sample: Array, truth: Array, known: int = 0) -
 
 
 def correction(calls: Calls, topics: Topics, provenance: Provenance) -> Correction:
-    drawn = [
-        call
-        for call, dialogue in enumerate(calls.corpus)
-        if dialogue.checked == SAMPLE and all(said.by_person for said in dialogue.utterances)
-    ]
+    drawn = [call for call, dialogue in enumerate(calls.corpus) if dialogue.checked == SAMPLE and is_checked(dialogue)]
     unseen = {}
     if drawn and provenance.is_recorded:
         for call, dialogue in enumerate(calls.corpus):
-            if any(said.by_person for said in dialogue.utterances):
+            if is_checked(dialogue):
                 unseen[call] = provenance.unseen_tags(dialogue, topics.tags[calls.turns_of(call)])
     sample = np.array([call for call in drawn if unseen.get(call)], int)
     if len(sample) < LEAST_SAMPLE:

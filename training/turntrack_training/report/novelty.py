@@ -1,7 +1,7 @@
 """What is new: the unfamiliar segments, in groups that share their words."""
 
 from collections import Counter
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,11 +23,15 @@ MOST_GROUPS = 12
 PHRASES = 6
 LINES = 3
 _LEAST_CALLS = 3
-_BESIDE_LARGEST = 0.1  # smaller groups are mostly ordinary calls with odd wording
-_ALIKE = 0.12  # the mean cosine from which two groups are one
+_BESIDE_LARGEST = 0.05  # smaller groups are mostly ordinary calls with odd wording
+_ALIKE = 0.18  # the mean cosine from which two groups are one
+_ESTABLISHED = 8  # calls; a phrase of fewer may be shared by chance
 _CLUSTERED = 1500  # segments; the others join the nearest group
 _READ_TURNS = 30  # of each segment
 _FAMILIAR_TURNS = 20_000
+# Words of any conversation, which no subject should be known by.
+_CHATTER = {"yes", "no", "yeah", "ok", "okay", "oh", "hey", "hi", "hello", "thank", "thanks", "sorry"}
+_CHATTER |= {"let", "know", "good", "really", "when", "where", "else"}
 
 
 class Subject(NamedTuple):
@@ -38,7 +42,7 @@ class Subject(NamedTuple):
 
 class Novelty(NamedTuple):
     calls: Array
-    subjects: list[Subject]  # those of most calls first
+    subjects: list[Subject]  # the most talked about first
     scattered: Array  # the calls that have an unfamiliar segment, and none in a group
 
 
@@ -57,20 +61,22 @@ def novelty(calls: Calls, topics: Topics) -> Novelty:
     phrases, vectors = _telling_vectors(said, owners, usual)
     groups = _groups(vectors)
     members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    members.sort(key=lambda own: -len(set(owners[own])))
-    sizes = [len(set(owners[own])) for own in members]
+    # Turns count beside calls: a new subject goes on for many turns, and odd wording for two or three.
+    turns = np.array([len(segment) for segment in segments])
+    members = [own for own in members if len(set(owners[own])) >= _LEAST_CALLS]
+    members.sort(key=lambda own: -turns[own].sum() * len(set(owners[own])))
     subjects = [
         _subject(np.unique(owners[own]), [said[segment] for segment in own], vectors[own], phrases)
-        for own, size in zip(members[:MOST_GROUPS], sizes, strict=False)
-        if size >= max(_LEAST_CALLS, _BESIDE_LARGEST * sizes[0])
+        for own in members[:MOST_GROUPS]
+        if turns[own].sum() >= _BESIDE_LARGEST * turns[members[0]].sum()
     ]
     grouped = [call for subject in subjects for call in subject.calls]
     return Novelty(np.unique(owners), subjects, np.setdiff1d(owners, grouped))
 
 
-@cache
+@lru_cache(50_000)
 def _may_be_shown(word: str) -> bool:
-    return len(word) > 1 and is_readable(word) and not looks_personal(word)
+    return len(word) > 1 and word not in _CHATTER and is_readable(word) and not looks_personal(word)
 
 
 def _phrases(text: str) -> set[str]:
@@ -91,11 +97,11 @@ def _telling_vectors(segments: list[list[str]], owners: Array, usual: list[str])
     turns = sum(map(len, segments))
     weights = {}
     for phrase in (phrase for phrase, calls in spread.items() if calls > 1):  # one call's word may be someone's name
-        # Without familiar turns to go by, this comes down to how seldom the phrase is said.
-        expected = (elsewhere[phrase] + here[phrase] / turns) / (len(usual) + 1)
-        telling = 1 - elsewhere[phrase] / max(1, len(usual)) / (here[phrase] / turns)
-        if telling > 0.5:
-            weights[phrase] = telling * np.log(1 + 1 / expected)
+        rate, usual_rate = here[phrase] / turns, elsewhere[phrase] / max(1, len(usual))
+        if rate > 2 * usual_rate:
+            # With few familiar turns to go by, or none, a phrase is as rare as it is here.
+            rarity = np.log(1 + (len(usual) + 1) / (elsewhere[phrase] + rate))
+            weights[phrase] = (1 - usual_rate / rate) * rarity * np.log(min(spread[phrase], _ESTABLISHED))
     table = DictVectorizer()
     vectors = table.fit_transform({p: weights[p] * n**0.5 for p, n in own.items() if p in weights} for own in counts)
     return table.feature_names_, sparse.csr_array(normalize(vectors) if weights else vectors)

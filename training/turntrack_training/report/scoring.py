@@ -1,11 +1,13 @@
 """The model's settled tags against the file's, and what that figure may be called."""
 
+import math
 from collections import Counter, defaultdict
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from turntrack_training.corpus import DOUBT, SAMPLE
+from turntrack_training.corpus import DOUBT, Dialogue
+from turntrack_training.evidence import Measure, best_evidence
 from turntrack_training.intervals import share_interval
 from turntrack_training.provenance import Provenance
 from turntrack_training.report.calls import Calls, Topics
@@ -13,9 +15,6 @@ from turntrack_training.scores import settled_scores
 from turntrack_training.states.chain import Array
 
 MOST_CALLS = 5000
-# Only "unseen" gives accuracy. A person's labels may also have been "chosen" for doubt, or "learned" in training, or
-# the bundle has left that "unrecorded". Other labels are a "machine"'s.
-Evidence = Literal["unseen", "chosen", "learned", "unrecorded", "machine"]
 
 
 class Cell(NamedTuple):
@@ -39,7 +38,8 @@ class TopicScore(NamedTuple):
 
 
 class Scoring(NamedTuple):
-    evidence: Evidence
+    measure: Measure | Literal["unrecorded"]  # a bundle of the first release does not say what it learned from
+    were_hard: bool  # the calls were chosen for checking, and not drawn at random
     calls: Array
     scores: dict[str, float]
     interval: tuple[float, float]  # of the share of turns with the right topic
@@ -48,10 +48,9 @@ class Scoring(NamedTuple):
 
 def scoring(calls: Calls, topics: Topics, provenance: Provenance) -> Scoring | None:
     """None if the file has no tags."""
-    if not (found := _best_evidence(calls, topics, provenance)):
+    measure, tags = _best_evidence(calls, topics, provenance)
+    if not (scored := list(tags)):
         return None
-    evidence, tags = found
-    scored = list(tags)[:: 1 + (len(tags) - 1) // MOST_CALLS]
     spelled = {tag[2:].casefold(): tag[2:] for tag in set(topics.tags)}  # a file may spell a topic in another case
     cells: defaultdict[tuple[str, str], list[int]] = defaultdict(list)  # the call of each turn
     hits, sizes = Counter[int](), Counter[int]()
@@ -65,30 +64,29 @@ def scoring(calls: Calls, topics: Topics, provenance: Provenance) -> Scoring | N
     scores = settled_scores([calls.corpus[call] for call in scored], [tag for call in scored for tag in tags[call]])
     interval = share_interval([hits[call] for call in scored], [sizes[call] for call in scored])
     by_topic = [_topic_score(topic, cells) for topic in sorted({topic for pair in cells for topic in pair})]
-    return Scoring(evidence, np.array(scored), scores, interval, sorted(by_topic, key=lambda score: -score.turns))
+    return Scoring(
+        measure="unrecorded" if measure == "accuracy" and not provenance.is_recorded else measure,
+        were_hard=all(calls.corpus[call].checked == DOUBT for call in scored),
+        calls=np.array(scored),
+        scores=scores,
+        interval=interval,
+        topics=sorted(by_topic, key=lambda score: -score.turns),
+    )
 
 
-def _best_evidence(
-    calls: Calls, topics: Topics, provenance: Provenance
-) -> tuple[Evidence, dict[int, list[str]]] | None:
-    """The kind of labels that says most, and the model's tags for each call that has it."""
-    has_sample = any(dialogue.checked == SAMPLE for dialogue in calls.corpus)
-    found: defaultdict[Evidence, dict[int, list[str]]] = defaultdict(dict)
-    for call, dialogue in enumerate(calls.corpus):
-        if not (labelled := [turn for turn in dialogue.utterances if turn.tag]):
-            continue
-        tags = topics.tags[calls.turns_of(call)]
-        if not all(turn.by_person for turn in labelled):
-            found["machine"][call] = tags
-        elif not provenance.is_recorded:
-            found["unrecorded"][call] = tags
-        elif (unseen := provenance.unseen_tags(dialogue, tags)) is None:
-            found["learned"][call] = tags
-        elif dialogue.checked == DOUBT or (has_sample and dialogue.checked != SAMPLE):
-            found["chosen"][call] = unseen
-        else:
-            found["unseen"][call] = unseen
-    return next(((evidence, found[evidence]) for evidence in get_args(Evidence) if evidence in found), None)
+def _best_evidence(calls: Calls, topics: Topics, provenance: Provenance) -> tuple[Measure, dict[int, list[str]]]:
+    """What the score may be called, and the model's tags for each call to score."""
+    numbers = {id(dialogue): call for call, dialogue in enumerate(calls.corpus)}
+
+    def own_tags(dialogue: Dialogue) -> list[str]:
+        return topics.tags[calls.turns_of(numbers[id(dialogue)])]
+
+    def unseen_tags(dialogue: Dialogue) -> list[str] | None:
+        return provenance.unseen_tags(dialogue, own_tags(dialogue))
+
+    measure, chosen = best_evidence(calls.corpus, was_learned=lambda dialogue: unseen_tags(dialogue) is None)
+    chosen = chosen[:: max(1, math.ceil(len(chosen) / MOST_CALLS))]
+    return measure, {numbers[id(dialogue)]: unseen_tags(dialogue) or own_tags(dialogue) for dialogue in chosen}
 
 
 def _topic_score(topic: str, cells: dict[tuple[str, str], list[int]]) -> TopicScore:
