@@ -33,6 +33,10 @@ def test_keywords_of_unspaced_scripts_are_real_words(text, word):
     assert not found & {"订博", "物馆", "テル", "งโ"}
 
 
+def test_a_curly_apostrophe_gives_the_keywords_of_a_plain_one():
+    assert keywords_of(["the taxi’s late"], {"the": 0.5}) == keywords_of(["the taxi's late"], {"the": 0.5})
+
+
 def test_a_mandarin_name_is_no_keyword():
     assert keywords_of(["我叫王小明，门票"], {"rare": 0.01}) == {"门票"}
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import filterfalse
 
 from turntrack.core.session import Session, Turn
 from turntrack.core.updates import Summary, Update
@@ -41,7 +42,7 @@ class Keywords:
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
         for turn in turns:
-            words = turn.words if turn.text.isascii() else shown_words(hide(turn.text, find_mandarin(turn.text)))
+            words = turn.words if turn.text.isascii() else _real_words(turn)
             if len(words) <= _LONGEST_NAME and turn.earlier and "name" in turn.earlier[-1][1]:
                 words = list(filter(self._is_no_name, words))
             elif any(map(self._marks_a_name, words)):
@@ -78,3 +79,12 @@ class Keywords:
     def best(self, session: Session, most: int = SHOWN) -> list[str]:
         counters, rarity = session.keywords, self._rarity
         return sorted(filter(rarity, counters), key=lambda word: -counters[word] * rarity(word))[:most]
+
+
+def _real_words(turn: Turn) -> list[str]:
+    """The turn's words, with real ones in place of the pairs of characters that stand for unspaced scripts."""
+    spaced = list(filterfalse(is_unspaced, turn.words))
+    if len(spaced) == len(turn.words):
+        return spaced
+    without_names = hide(turn.text, find_mandarin(turn.text))
+    return spaced + list(filter(is_unspaced, shown_words(without_names)))
