@@ -19,7 +19,7 @@ def test_an_install_tracks_a_file_and_runs_a_worker(way, pipeline, tmp_path):
     copy, environment = tmp_path / "copy", tmp_path / "environment"
     for name in ("stream", "training", "onnx_models"):
         shutil.copytree(ROOT / name, copy / name)
-    for name in ("pyproject.toml", "README.md", ".gitignore"):
+    for name in ("pyproject.toml", "README.md", "NOTICE", ".gitignore"):
         shutil.copy(ROOT / name, copy)
     if way == "wheel":
         call(*UV, "build", copy)  # by way of the source distribution
