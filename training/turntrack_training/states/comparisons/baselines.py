@@ -50,7 +50,21 @@ class _Memory(NamedTuple):
 
     sources: Array  # [dialogue, source]
     topics: Array  # [dialogue, topic]
-    words: Array  # [entry of Bags.by_dialogue]
+    words: Array  # [slot]: one for each word of each dialogue
+    keys: Array  # [slot]: its dialogue and word as one number, in order
+
+    @classmethod
+    def blank(cls, bags: Bags, sources: int, topics: int) -> "_Memory":
+        pairs = bags.by_dialogue.tocoo()
+        keys = np.sort(_keys(pairs.row, pairs.col))
+        return cls(np.zeros((len(bags), sources)), np.zeros((len(bags), topics)), np.zeros(len(keys)), keys)
+
+    def slots(self, dialogues: Array, words: Array) -> Array:
+        return self.keys.searchsorted(_keys(dialogues, words))
+
+
+def _keys(dialogues: Array, words: Array) -> Array:
+    return dialogues.astype(np.int64) << 32 | words
 
 
 class _Wave(NamedTuple):
@@ -64,6 +78,12 @@ class _Wave(NamedTuple):
     shares: Array  # [entry or 1, state or 1, source]
     others: Array  # [entry, source other than the state]
     topics: Array  # [entry, topic]: given that the word came from the dialogue's topics
+
+    @property
+    def by_turn(self) -> sparse.csr_array:
+        """[turn, entry]: multiplying by it sums over each turn's words, with their counts."""
+        entries = np.arange(len(self.turns))
+        return sparse.csr_array((self.counts, (self.turns, entries)), shape=(len(self.rows), len(entries)))
 
 
 class Baseline:
@@ -85,80 +105,106 @@ class Baseline:
 
     def _read(self, bags: Bags, memory: _Memory | None = None) -> tuple[Array, list[_Wave], _Memory]:
         """Evidence [turn, state]. With a `memory`, nothing is learned from the turns, so any order gives the same."""
-        layout, kind, size = bags.layout, self.kind, len(self._unigram)
-        pairs = bags.by_dialogue.tocoo()
-        keys = np.sort(pairs.row.astype(np.int64) * size + pairs.col)
-        learning = memory is None
-        memory = memory or _Memory(
-            np.zeros((len(bags), self._shares.shape[1])), np.zeros((len(bags), len(self._topics))), np.zeros(len(keys))
-        )
-        evidence, waves = np.empty((len(layout.owner), len(self._words))), []
-        reached, links, by_word = np.exp(self.chain.start)[None], np.exp(self.chain.links), self._words.T.copy()
-        for rows in layout.waves:
-            entries = bags.counts[rows].tocoo()
-            turns, words, counts = entries.row, entries.col, entries.data
-            dialogues = layout.owner[rows][turns]
-            others, topics = np.empty((len(words), 0)), np.ones((len(words), 1))
-            if kind.dialogue == "words":
-                slots = keys.searchsorted(dialogues * size + words)
-                own = (memory.words[slots] + self._unigram[words]) / (memory.sources[dialogues].sum(1) + 1)
-                others = np.stack([own, self._general[words]], 1)
-            elif kind.dialogue == "topics":
-                topics = normalised(memory.topics[dialogues] + 1 / TOPICS) * self._topics.T[words]
-                others, topics = topics.sum(1, keepdims=True), normalised(topics)
-            shares = self._shares[None]
-            if not kind.shares_by_state:
-                shares = normalised(memory.sources[dialogues, None] + SHARE_PRIOR * shares)
-            total = shares[..., 0] * by_word[words] + (shares[..., 1:] @ others[..., None])[..., 0]
-            by_turn = sparse.csr_array((counts, (turns, np.arange(len(turns)))), shape=(len(rows), len(turns)))
-            evidence[rows] = by_turn @ np.log(total)
-            waves.append(wave := _Wave(rows, turns, words, counts, total, shares, others, topics))
-            if learning and kind.dialogue:
+        learning = memory is None and self.kind.dialogue is not None
+        memory = memory or _Memory.blank(bags, self._shares.shape[1], len(self._topics))
+        evidence, waves = np.empty((len(bags.layout.owner), len(self._words))), []
+        reached, links = np.exp(self.chain.start)[None], np.exp(self.chain.links)  # [dialogue, state], before a turn
+        for rows in bags.layout.waves:
+            wave = self._wave(bags, rows, memory)
+            waves.append(wave)
+            evidence[rows] = wave.by_turn @ np.log(wave.total)
+            if learning:
                 posterior = softmax(np.log(reached[: len(rows)]) + evidence[rows])
                 reached = posterior @ links
-                explained = self._explain(wave, posterior)[1].sum(1)
-                np.add.at(memory.sources, dialogues, np.c_[counts - explained.sum(1), explained])
-                # Every word counts here. Counting only this source's expected share scored worse on dev.
-                if kind.dialogue == "words":
-                    memory.words[slots] += counts
-                else:
-                    memory.topics[layout.owner[rows]] += by_turn @ topics
+                self._remember(wave, posterior, bags.layout.owner[rows], memory)
         return evidence, waves, memory
 
+    def _wave(self, bags: Bags, rows: Array, memory: _Memory) -> _Wave:
+        """The chance of each word of these turns: the sum over sources of the source's share times its chance there."""
+        entries = bags.counts[rows].tocoo()
+        turns, words, counts = entries.row, entries.col, entries.data
+        dialogues = bags.layout.owner[rows][turns]
+        others, topics = self._other_sources(dialogues, words, memory)
+        if self.kind.shares_by_state:
+            shares = self._shares[None]
+        else:
+            shares = normalised(memory.sources[dialogues, None] + SHARE_PRIOR * self._shares[None])
+        from_state = shares[..., 0] * self._words.T[words]  # [entry, state]
+        from_others = (shares[..., 1:] @ others[..., None])[..., 0]  # [entry, state or 1]
+        return _Wave(rows, turns, words, counts, from_state + from_others, shares, others, topics)
+
+    def _other_sources(self, dialogues: Array, words: Array, memory: _Memory) -> tuple[Array, Array]:
+        """`others` and `topics` of a wave."""
+        one_topic = np.ones((len(words), 1))
+        if self.kind.dialogue == "words":
+            said_so_far = memory.words[memory.slots(dialogues, words)]
+            own = (said_so_far + self._unigram[words]) / (memory.sources[dialogues].sum(1) + 1)
+            return np.stack([own, self._general[words]], 1), one_topic
+        if self.kind.dialogue == "topics":
+            mixtures = normalised(memory.topics[dialogues] + 1 / TOPICS)  # [entry, topic]
+            joint = mixtures * self._topics.T[words]
+            return joint.sum(1, keepdims=True), normalised(joint)
+        return np.empty((len(words), 0)), one_topic
+
+    def _remember(self, wave: _Wave, posterior: Array, owners: Array, memory: _Memory) -> None:
+        """Add a wave's words to what their dialogues have said. `owners` has each turn's dialogue."""
+        dialogues = owners[wave.turns]
+        from_others = self._explain(wave, posterior)[1].sum(1)  # [entry, source other than the state]
+        from_state = wave.counts - from_others.sum(1)
+        np.add.at(memory.sources, dialogues, np.c_[from_state, from_others])
+        # Every word counts here. Counting only this source's expected share gives a worse likelihood.
+        if self.kind.dialogue == "words":
+            memory.words[memory.slots(dialogues, wave.words)] += wave.counts
+        else:
+            memory.topics[owners] += wave.by_turn @ wave.topics
+
     def _explain(self, wave: _Wave, posterior: Array) -> tuple[Array, Array]:
-        """Expected counts from the state [entry, state], and from the others [entry, state or 1, source]."""
-        weight = posterior[wave.turns] * wave.counts[:, None] / wave.total
+        """Expected counts from the state [entry, state], and from the others [entry, state or 1, source].
+
+        By Bayes' rule, a source takes the part of a word's count that it gave of the word's total chance.
+        """
+        weight = posterior[wave.turns] * wave.counts[:, None] / wave.total  # [entry, state]
         from_state = weight * wave.shares[..., 0] * self._words.T[wave.words]
-        weight = weight if self.kind.shares_by_state else weight.sum(1, keepdims=True)
+        if not self.kind.shares_by_state:
+            weight = weight.sum(1, keepdims=True)
         return from_state, weight[..., None] * wave.shares[..., 1:] * wave.others[:, None]
 
     def _improve(self, bags: Bags) -> None:
-        """One round of EM."""
+        """One round of EM. He et al. only cite these models, and give no equations for them."""
+        # The E step: each turn's state, and then each word's source. An entry is one word of one turn.
         evidence, waves, _ = self._read(bags)
         smoothed = smooth(self.chain, evidence, bags.layout)
-        self.chain = from_counts(transition_counts(smoothed, bags.layout))
-        explained = (self._explain(wave, smoothed.states[wave.rows]) for wave in waves)
-        from_state, from_others = map(np.concatenate, zip(*explained, strict=True))
+        explained = [self._explain(wave, smoothed.states[wave.rows]) for wave in waves]
+        from_state = np.concatenate([counts for counts, _ in explained])  # [entry, state]
+        from_others = np.concatenate([counts for _, counts in explained])  # [entry, state or 1, source]
         words = np.concatenate([wave.words for wave in waves])
-        by_word = sparse.csr_array(
-            (np.ones(len(words)), (words, np.arange(len(words)))), (len(self._unigram), len(words))
-        )
-        counts = (by_word @ from_state).T
-        mine = counts.sum(1) if self.kind.shares_by_state else [counts.sum()]
-        self._shares = normalised(np.c_[mine, from_others.sum(0)] + 1)
-        self._words = normalised(counts + self._prior)
+        entries = np.arange(len(words))
+        by_word = sparse.csr_array((np.ones(len(words)), (words, entries)), (len(self._unigram), len(words)))
+
+        # The M step: every distribution becomes its expected counts, smoothed.
+        self.chain = from_counts(transition_counts(smoothed, bags.layout))
+        state_words = (by_word @ from_state).T  # [state, word]
+        state_totals = state_words.sum(1) if self.kind.shares_by_state else [state_words.sum()]
+        self._shares = normalised(np.c_[state_totals, from_others.sum(0)] + 1)
+        self._words = normalised(state_words + self._prior)
         if self.kind.dialogue == "words":
-            self._general = normalised(by_word @ from_others[:, 0, 1] + self._prior)
+            general_words = by_word @ from_others[:, 0, 1]
+            self._general = normalised(general_words + self._prior)
         elif self.kind.dialogue == "topics":
-            topics = np.concatenate([wave.topics for wave in waves]) * from_others.sum(1)
-            self._topics = normalised((by_word @ topics).T + self._prior)
+            from_topics = np.concatenate([wave.topics for wave in waves]) * from_others.sum(1)  # [entry, topic]
+            self._topics = normalised((by_word @ from_topics).T + self._prior)
         elif self.kind.states_mix_topics:
-            for _ in range(10):
-                ratio = counts / (self._mixtures @ self._topics)
-                by_topic = self._topics * (self._mixtures.T @ ratio)
-                self._mixtures = normalised(self._mixtures * (ratio @ self._topics.T) + 0.1)
-                self._topics = normalised(by_topic + self._prior)
-            self._words = self._mixtures @ self._topics
+            self._factorise(state_words)
+
+    def _factorise(self, state_words: Array) -> None:
+        """Fit each state's words as a mixture of the shared topics, by an EM of its own (Hofmann's PLSA)."""
+        for _ in range(10):
+            seen_over_expected = state_words / (self._mixtures @ self._topics)  # [state, word]
+            topic_words = self._topics * (self._mixtures.T @ seen_over_expected)  # [topic, word]
+            state_topics = self._mixtures * (seen_over_expected @ self._topics.T)  # [state, topic]
+            self._mixtures = normalised(state_topics + 0.1)
+            self._topics = normalised(topic_words + self._prior)
+        self._words = self._mixtures @ self._topics
 
     def log_likelihood(self, bags: Bags) -> float:
         """Given the number of turns and their lengths."""
