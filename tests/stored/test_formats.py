@@ -38,7 +38,9 @@ def test_each_current_format_has_an_example():
 
 
 def test_a_stored_bundle_and_rules_give_the_stored_updates():
-    assert_still_says(Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS), UPDATES)
+    corrected = UPDATES[-1] | {"keywords": ["出租车"]}  # the first release cut the word into pairs of characters
+    updates = Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS)
+    assert_still_says(updates, [*UPDATES[:-1], corrected])
     assert evaluate(FOLDER / "events.jsonl", FOLDER / "bundle")["states"]["nll_per_word"] < 5
 
 
