@@ -5,7 +5,10 @@ BUNDLE := onnx_models/turntrack_models/default
 CREDIT := Trained on STAR (Mosig, Mehri and Kober 2020; github.com/RasaHQ/STAR; MIT licence).
 NEED_CORPORA = $(if $(CORPORA),,$(error name the folder that holds the corpora: make $@ CORPORA=DIR))
 
-.PHONY: demo test bench bundle install
+CORPUS = $(if $(STAR),build/star,$(CORPORA)/star)
+LOWEST := .venv-lowest
+
+.PHONY: demo test bench bundle install lowest
 
 demo: .venv/.base
 	$(BIN)/turntrack demo $(ARGS)
@@ -22,12 +25,22 @@ bench: .venv/.bench
 	$(NEED_CORPORA)
 	$(BIN)/python -m benchmarks "$(CORPORA)/star/train.jsonl.gz" $(ARGS)
 
-# --from keeps the states' ids and their model-written names.
+# STAR is a clone of github.com/RasaHQ/STAR. --from keeps the states' ids and their model-written names.
 bundle: .venv/.dev
-	$(NEED_CORPORA)
-	$(BIN)/turntrack train topics "$(CORPORA)/star/train.jsonl.gz" --dev "$(CORPORA)/star/dev.jsonl.gz" \
+	$(if $(STAR)$(CORPORA),,$(error name a clone of STAR, or a folder of corpora: make $@ STAR=DIR, or CORPORA=DIR))
+	$(if $(STAR),$(BIN)/python onnx_models/star.py "$(STAR)" $(CORPUS))
+	$(BIN)/turntrack train topics "$(CORPUS)/train.jsonl.gz" --dev "$(CORPUS)/dev.jsonl.gz" \
 		--out $(BUNDLE) --credit "$(CREDIT)"
-	$(BIN)/turntrack train states "$(CORPORA)/star/train.jsonl.gz" --from $(BUNDLE) --out $(BUNDLE) --credit "$(CREDIT)"
+	$(BIN)/turntrack train states "$(CORPUS)/train.jsonl.gz" --from $(BUNDLE) --out $(BUNDLE) --credit "$(CREDIT)"
+
+# Tries the lowest versions that pyproject.toml allows: first without extras, and then with those for training.
+lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(PYTHON) $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable .
+	cd $(LOWEST) && bin/turntrack samples && bin/turntrack track calls.jsonl --rules rules.toml --out updates.csv
+	cd $(LOWEST) && bin/python -c "import turntrack.kafka.worker, turntrack.monitor.live"
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[train]"
+	cd $(LOWEST) && bin/turntrack learn calls.jsonl --out model
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -24,3 +24,9 @@ def explain(error: ValidationError) -> str:
 def require_extra(extra: str, module: str, purpose: str) -> None:
     if importlib.util.find_spec(module) is None:
         raise TurntrackError(f'{purpose} needs the {extra} extra: in the repository, run pip install ".[{extra}]"')
+
+
+def require_package(package: str, module: str, purpose: str) -> None:
+    """For a package that its extra brings only where it can be installed."""
+    if importlib.util.find_spec(module) is None:
+        raise TurntrackError(f"{purpose} needs {package}: run pip install {package}, on a Python that it supports")

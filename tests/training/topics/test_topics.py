@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from functools import partialmethod
 
@@ -97,3 +99,19 @@ def test_vectors_come_from_a_file_or_an_encoder_s_table(tmp_path):
     for source in (str(tmp_path / "glove.txt"), f"hf:{tmp_path}"):
         table = word_vectors(source, [], Vocabulary(["room", "taxi"]), 2, 0)
         assert (table[2:] > 0).tolist() == [[False, True], [True, False]]
+
+
+def test_default_training_needs_neither_gensim_nor_crfsuite(corpus_file, tmp_path):
+    script = f"""
+import sys
+sys.modules.update(gensim=None, pycrfsuite=None)
+from turntrack import TurntrackError
+from turntrack_training import train_topics
+for arch in ("default", "cnn-w2v", "crf-bon"):
+    try:
+        print(train_topics({str(corpus_file)!r}, {str(tmp_path)!r}, arch=arch, epochs=1)["measure"])
+    except TurntrackError as error:
+        print(str(error).partition(":")[0])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.splitlines() == ["accuracy", "word2vec needs gensim", "a CRF needs python-crfsuite"], done.stderr

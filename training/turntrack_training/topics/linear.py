@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pycrfsuite
 from scipy import sparse
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
+from turntrack.core.errors import require_package
 from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.topics.architectures import Linear
@@ -93,6 +93,9 @@ def _windows(features: sparse.csr_matrix, corpus: Corpus, window: int) -> Iterat
 
 def _fit_crf(features: _Features, window: int, tags: list[str], train: Corpus) -> Scorer:
     """Trained on windows, so that the last turn of a sequence is not always a call's last."""
+    require_package("python-crfsuite", "pycrfsuite", "a CRF")
+    import pycrfsuite
+
     trainer = pycrfsuite.Trainer(params={"c2": 0.1, "max_iterations": 60, "feature.minfreq": -1e9}, verbose=False)
     labels = [utterance.tag for utterance in utterances_of(train)]
     stride = max(1, window // 2) | 1  # odd, so that windows end on each speaker; at 1 they take far longer

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from turntrack.core.errors import TurntrackError
+from turntrack.core.errors import TurntrackError, require_package
 from turntrack.intake.text import UNKNOWN, Vocabulary
 from turntrack.models.graphs import Array
 
@@ -57,6 +57,7 @@ def _from_cooccurrence(sentences: Sentences, vocabulary: Vocabulary, dimensions:
 
 
 def _from_word2vec(sentences: Sentences, dimensions: int, seed: int) -> Any:
+    require_package("gensim", "gensim", "word2vec")
     from gensim.models import Word2Vec
 
     return Word2Vec(sentences, vector_size=dimensions, sg=1, min_count=1, epochs=10, workers=1, seed=seed).wv
@@ -64,6 +65,7 @@ def _from_word2vec(sentences: Sentences, dimensions: int, seed: int) -> Any:
 
 def _from_file(path: Path, vocabulary: Vocabulary) -> Mapping[str, Array]:
     """word2vec's text or binary format, or GloVe's."""
+    require_package("gensim", "gensim", "a file of vectors")
     from gensim.models import KeyedVectors
 
     if not path.is_file():
@@ -110,6 +112,7 @@ class Doc2Vec:
     """
 
     def __init__(self, sentences: Sentences, dimensions: int, seed: int) -> None:
+        require_package("gensim", "gensim", "doc2vec")
         from gensim.models import doc2vec
 
         documents = [doc2vec.TaggedDocument(sentence, [index]) for index, sentence in enumerate(sentences)]
