@@ -16,7 +16,7 @@ from turntrack.intake.words import shown_words
 MAX_COUNTERS = 40
 SHOWN = 10
 _COMMON_SHARE = 0.1
-_NAME_MARKS = {"name", "mr", "mrs", "ms", "[name]", "[address]"}
+_NAME_MARKS = {"name", "address", "mr", "mrs", "ms", "[name]", "[address]", "[number]", "[phone]", "[card]"}
 _NEAR = range(-1, 3)  # the places around a mark that a name may fill
 _LONGEST_NAME = 4  # words
 
@@ -47,11 +47,13 @@ class Keywords:
                 words = list(filter(self._is_no_name, words))
             elif any(map(self._marks_a_name, words)):
                 words = self._apart_from_names(words)
+            elif len(words) <= 2:  # an answer by itself, such as "Prince"
+                words = [word for word in words if word in self._shares or not is_listed_name(word)]
             self.count(turn.session, words)
         return ()
 
     def _apart_from_names(self, words: list[str]) -> list[str]:
-        """Beside a name, an ordinary word may be the rest of it, as in "Jennifer Stone"."""
+        """Beside a name or an identifier, an ordinary word may be the rest of it, as in "Jennifer Stone"."""
         marked = [place for place, word in enumerate(words) if self._marks_a_name(word)]
         near = {place + step for place in marked for step in _NEAR}
         return [word for place, word in enumerate(words) if place not in near or self._is_no_name(word)]

@@ -20,6 +20,7 @@ NAMES = [
     "that is {R-O-W-A-N}, thanks",
     "{b for bravo, e for echo, l, l}",
     "{will smith}",
+    "{grace}",
     "{romeo oscar whiskey}",
     "我叫{王小明}，想订酒店",
     "A: 请问您贵姓？ | 我姓{李} | A: 好的，{李}先生",
@@ -32,6 +33,7 @@ PLACES_AND_DATES = [
     "A: What is your address? | it's {7 Mill Meadows, Exampleton}",
     "地址是{北京市朝阳区建国路88号}",
     "A: Date of birth? | the {third of march nineteen eighty one}",
+    "my address is {Mill Meadows, Chicago}",
     "my dob is {03/03/81}",
     "she was born on {June 5th, 2019}",
 ]
@@ -52,6 +54,7 @@ NOT_PERSONAL = [
     "it is a 10 minute drive down a busy road",
     "I bought it in 2019 and want a refund of 349",
     "A: What is your name? | why do you need it",
+    "my address is out of date",
     "my name is wrong on the ticket",
 ]
 

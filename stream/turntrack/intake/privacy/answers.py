@@ -75,6 +75,7 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
     if is_answer or goes_on:
         yield from _answer(text, 0, end, kind, cues)
     elif context.stage == GIVEN and (kind == "password" or _may_be_odd(text, 0, end)):
+        end = min([end, *(cue.start for cue in turn.cues if cue.kind == "harmless")])  # "your flight is BA2490"
         if len(cues.substance(SPELLED_CODE.sub(" ", text[:end]))) <= _LONGEST_READ_BACK or kind == "password":
             yield from _odd_words(text, 0, end, kind)
         if kind == "password":

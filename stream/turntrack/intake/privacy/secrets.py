@@ -129,7 +129,7 @@ def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cu
         return True
     if context.awaits(turn.speaker):
         return size >= 3 or is_expiry
-    if context.stage != GIVEN or size < 3:
+    if context.stage != GIVEN or size < 3 or re.search("[a-z]$", lead):  # "tr4101" is a train
         return False
     is_short_turn = len(turn.text) < _LOOK_BACK // 2 and len(cues.substance(lead)) <= 1
     return size == context.length or (turn.speaker == context.speaker and is_short_turn)

@@ -37,16 +37,21 @@ def find_answer(text: str, folded: str, start: int, cues: Cues) -> Iterator[Span
     """An address that is due at `start`, though it has no word for "street"."""
     parts = _PART.finditer(folded, start, start + _REACH)
     first = next((part for part in parts if part[0][0] == "[" or cues.substance(part[0])), None)
-    if first and first[0][0].isdigit():
+    if first and first[0][0] != "[" and not _is_stop(first[0], cues):
         street = first.end() + (len(" the") if folded.startswith(" the ", first.end()) else 0)
         end = _end(text, folded, street, cues)
         is_quantity = cues.pattern("units").match(folded, street + 1)
-        if re.search(r"[a-z]{3}", folded[street:end]) and not is_quantity:
+        has_number_or_place = first[0][0].isdigit() or any(map(_is_place, folded[first.start() : end].split()))
+        if re.search(r"[a-z]{3}", folded[street:end]) and has_number_or_place and not is_quantity:
             yield Span(first.start(), end, "[ADDRESS]")
 
 
 def _is_stop(word: str, cues: Cues) -> bool:
     return not re.match(rf"[{LETTERS}\d]", word) or bool(_is_outside(word)) or cues.is_small_talk(word)
+
+
+def _is_place(word: str) -> bool:
+    return word.isdecimal() or marks.PLACE in shipped_lexicon().traits.get(word.strip(","), "")
 
 
 def _is_number(word: str) -> bool:

@@ -97,6 +97,7 @@ class StrictFinder:
         if "pairs" in causes:
             yield from names.find_capitalised(text)
         if "words" in causes:
+            yield from names.find_lone(folded)
             yield from self._tagger.find(text, "name" in asked)
 
     def question_after(self, turn: Reading, causes: set[str], asked: str) -> str:

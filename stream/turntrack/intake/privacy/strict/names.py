@@ -39,14 +39,21 @@ def find_introduced(text: str, cues: Cues) -> Iterator[Span]:
 def find_answer(text: str, cues: Cues) -> Iterator[Span]:
     """The name in a short answer to a request for one."""
     words = cues.substance(text)
-    if not words and marks.PROPER + marks.GIVEN in shipped_lexicon().traits.get(text.rstrip(".!"), ""):
-        yield Span(0, len(text.rstrip(".!")), "[NAME]")  # "Will" and "May" are small talk too
+    if not words:
+        yield from find_lone(text)  # "Will" and "May" are small talk too
     if 0 < len(words) <= _MOST_WORDS and not cues.pattern("remarks").search(text) and "[name]" not in text:
         first = next(word for word in WORD.finditer(text) if word[0] == words[0])
         if re.match(LETTER, words[0]):
             yield from _name_at(text, first.start(), cues, is_sure=len(words) <= 2)
         elif len(words) > 1 and text.startswith("".join(words), first.start()) and words[0].isalpha():
             yield Span(first.start(), first.start() + len(words), "[NAME]")
+
+
+def find_lone(text: str) -> Iterator[Span]:
+    """A turn that is a given name and no more, such as "grace"."""
+    word = text.rstrip(".!")
+    if marks.PROPER + marks.GIVEN in shipped_lexicon().traits.get(word, ""):
+        yield Span(0, len(word), "[NAME]")
 
 
 def find_capitalised(text: str) -> Iterator[Span]:
@@ -98,7 +105,9 @@ def _name_at(text: str, start: int, cues: Cues, is_sure: bool) -> Iterator[Span]
         elif marks.CHAT in traits:
             fits = not is_talk and marks.POPULAR in traits
         else:
-            fits = not is_talk and (marks.COMMON not in traits or bool(traits & {marks.GIVEN, marks.FAMILY}))
+            fits = not is_talk and (
+                marks.COMMON not in traits or bool(traits & {marks.GIVEN, marks.FAMILY, marks.PROPER})
+            )
         if not fits:
             break
         end = word.end()
