@@ -14,6 +14,7 @@ from benchmarks import offline, peer_models, wallboard
 from benchmarks.load import CORES, Event, open_calls, read_turns, whole_calls
 from benchmarks.streaming import Job
 from deploy.local_kafka import Broker
+from turntrack_training.corpus import read_corpus
 
 Figures = Iterator[tuple[str, float]]
 CALLS, MANY_CALLS = 2000, 100_000
@@ -27,7 +28,16 @@ def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
     (short, _), (one, megabytes), (two, _) = offline.track(small), offline.track(large), offline.track(large, 2)
     texts = [turn["text"] for turn in turns]
     yield "track, one core, turns/s", many / one
-    for name, rate in (("MiniLM", peer_models.minilm(texts[:1500])), ("Bi-LRCN", peer_models.bi_lrcn(texts[:100]))):
+    dialogues = read_corpus(small)[:200]
+    for dialogue in dialogues:  # the traffic has no tags, and speed does not depend on them
+        for number, said in enumerate(dialogue.utterances):
+            said.tag = f"B-{number % 14}"
+    peers = {
+        "Bi-LRCN as we export it": peer_models.bi_lrcn_exported(dialogues),
+        "Bi-LRCN as the paper writes it": peer_models.bi_lrcn(texts[:100]),
+        "MiniLM": peer_models.minilm(texts[:1500]),
+    }
+    for name, rate in peers.items():
         yield f"{name}, turns/s", rate
         yield f"track / {name}", many / one / rate
     yield "track, two cores / one", one / two

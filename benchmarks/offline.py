@@ -16,18 +16,19 @@ from turntrack import Tracker, step
 from turntrack.alerts import evaluation as alerts
 from turntrack.files import job, source
 from turntrack.intake import preparation
-from turntrack.models import graphs, keywords, states, topics
+from turntrack.models import graphs, keywords, settling, states, topics
 from turntrack_models import SAMPLE_RULES
 
 STAGES: dict[str, tuple[Any, str]] = {
     "parse and validate": (source.Reader, "read"),
-    "mask and tokenise": (preparation.Preparer, "__call__"),
+    "mask and tokenise": (preparation.Preparer, "in_call"),
     "encoder graphs": (graphs.ModelGraphs, "encode"),
     "step graphs": (graphs.ModelGraphs, "advance"),
     "topic updates": (topics.TopicModel, "update"),
+    "settling": (settling.Settler, "settle"),
     "state updates and path": (states.StateModel, "update"),
-    "keywords": (keywords.Keywords, "count"),
-    "rules": (alerts.Alerts, "after_turn"),
+    "keywords": (keywords.Keywords, "track"),
+    "rules": (alerts.Alerts, "track"),
     "sessions and summaries": (step.Step, "run"),
     "JSON out and the rest": (job._Share, "track"),
 }

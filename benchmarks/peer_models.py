@@ -1,5 +1,6 @@
 """The models to compare with, each on one thread of ONNX Runtime. Tokenising is not counted against them."""
 
+import tempfile
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,12 @@ from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from turntrack.intake.text import tokenize
+from turntrack.models.bundle import Bundle
+from turntrack.models.topics import TopicModel
+from turntrack_training.corpus import Corpus
 from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
+from turntrack_training.staging import as_turns
+from turntrack_training.topics.training import train_topics
 
 MINILM = "Xenova/all-MiniLM-L6-v2"
 WINDOW = 10
@@ -37,6 +43,19 @@ def minilm(texts: Sequence[str]) -> float:
         ids = np.array([row + [0] * (len(batch[-1]) - len(row)) for row in batch])
         feeds.append({"input_ids": ids, "attention_mask": np.sign(ids), "token_type_ids": 0 * ids})
     return _turns_per_second(hf_hub_download(MINILM, "onnx/model.onnx"), feeds, len(texts))
+
+
+def bi_lrcn_exported(dialogues: Corpus) -> float:
+    """Our own export of it, which folds the convolution and pools each utterance once. It is barely trained."""
+    with tempfile.TemporaryDirectory() as scratch:
+        train_topics(dialogues[:10], scratch, dev=dialogues[10:12], arch="bi-lrcn", epochs=1, vectors="random")
+        model = TopicModel(Bundle(scratch))
+    # Calls advance together, as they do in `track`.
+    batches = list(as_turns(dialogues[12:], model.part.window))
+    began = time.perf_counter()
+    for turns in batches:
+        model.probabilities(turns)
+    return sum(map(len, batches)) / (time.perf_counter() - began)
 
 
 def bi_lrcn(texts: Sequence[str]) -> float:

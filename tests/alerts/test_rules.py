@@ -1,7 +1,11 @@
+import json
+import shutil
+
 import pytest
 
 from tests.support import end, made_up, say
 from turntrack import Alert, Tracker, TurntrackError
+from turntrack.models.bundle import Bundle
 
 CALL = made_up(1, topics=3)  # three topics of four turns, through four states each
 FIRST, SECOND = CALL[0]["tag"][2:], CALL[4]["tag"][2:]
@@ -71,3 +75,12 @@ def test_meta_scopes_a_rule(fired):
 def test_a_rule_that_cannot_work_is_refused(fired, rule, cause):
     with pytest.raises(TurntrackError, match=cause):
         fired(rule, [])
+
+
+def test_a_renamed_state_answers_to_its_former_name(small_bundle, tmp_path):
+    bundle = Bundle(shutil.copytree(small_bundle, tmp_path / "bundle"))
+    former = bundle.state_part().names[1]
+    bundle.rename_states({"1": "Question"})
+    (tmp_path / "rules.toml").write_text(f'[[rule]]\nname = "r"\nwhen = "entered"\nstate = {json.dumps(former)}')
+    updates = Tracker(bundle.folder, rules=tmp_path / "rules.toml").track(CALL)
+    assert [update.turn for update in updates if isinstance(update, Alert)] == [1]
