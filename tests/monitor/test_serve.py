@@ -102,6 +102,7 @@ async def test_a_token_guards_every_route_and_leaves_the_address(written):
             assert (await client.get(path)).status == 401
         await post(client, start("a"), 401)
         await post(client, start("a"), headers={"Authorization": "Bearer a+b/c="})
+        assert (await client.post(f"/api/events?token={written}", json=start("a"), allow_redirects=False)).status == 200
         assert str((await client.get(f"/?token={written}&queue=a")).url.relative()) == "/?queue=a"
         assert (await client.get("/api/calls")).status == 200
 

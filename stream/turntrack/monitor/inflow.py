@@ -35,16 +35,16 @@ class Inflow:
         """When the oldest record came that no worker has taken."""
         return self._untaken[0][0] if self._untaken else None
 
-    async def read(self, places: list[TopicPartition], since: float) -> None:
+    async def read(self, places: list[TopicPartition], back_seconds: float) -> None:
         """Records hold raw text, so nothing is kept of them but a call's start and end."""
         while True:
             try:
                 async with started(self._connection.consumer()) as consumer:
-                    await seek_to_time(consumer, places, since)
+                    await seek_to_time(consumer, places, time.time() - back_seconds)
                     while True:
                         fetched = await consumer.getmany(timeout_ms=500, max_records=2000)
-                        self._board.notices.pop("input", None)
                         for place, records in fetched.items():
+                            self._board.notices.pop("input", None)
                             self._latest[place] = records[-1].offset
                             self._note(records, needs_key=len(places) > 1)
                         await asyncio.sleep(0)  # under a backlog, getmany never waits

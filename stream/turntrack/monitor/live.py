@@ -61,14 +61,14 @@ class KafkaSource:
         partitions = range(await ensure_topics(connection, list(map(connection.topic, [INPUT, *OUTPUTS.values()]))))
         outputs = [TopicPartition(connection.topic(name), p) for name in OUTPUTS.values() for p in partitions]
         inputs = [TopicPartition(connection.topic(INPUT), p) for p in partitions]
-        self._phase, since = "Catching up with the open calls", self.now() - self._memory
+        self._phase = "Catching up with the open calls"
         try:
             async with started(connection.consumer()) as consumer, asyncio.TaskGroup() as tasks:
                 tasks.create_task(self.acknowledgements.follow())
-                await self._catch_up(consumer, await seek_to_time(consumer, outputs, since))
+                await self._catch_up(consumer, await seek_to_time(consumer, outputs, self.now() - self._memory))
                 await self.acknowledgements.tried.wait()
                 # The input only now, so that the starts of calls which have ended are known for what they are.
-                tasks.create_task(self._inflow.read(inputs, since))
+                tasks.create_task(self._inflow.read(inputs, self._memory))
                 tasks.create_task(self._inflow.probe(outputs[: len(partitions)]))
                 tasks.create_task(self._tidy())
                 self._phase, self._inflow.answered = None, self.now()

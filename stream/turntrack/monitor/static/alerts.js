@@ -5,7 +5,9 @@ import { $, ask, callAddress, clock, make, reasonOf, reconcile, refresh, shorten
 const MARKS = { critical: "▲", warning: "◆", info: "●" };
 const SIGNAL_EVERY_MS = 1000;
 const PROBLEM_MS = 8000;
-let mayAcknowledge = true, problemTimer, audio, known = null;
+let problemTimer, audio;
+let mayAcknowledge = true;
+let known = null; // the ids of the critical alerts that need no signal
 
 function showProblem(text) {
   clearTimeout(problemTimer);
@@ -39,7 +41,9 @@ function newAlertItem() {
 
 // In the order of their turns, so that a new alert does not take the place of one that is about to be clicked.
 export function showAlerts(list, alerts) {
-  const inOrder = alerts.map((alert) => ({ ...alert, key: alert.id })).sort((a, b) => a.turn - b.turn || b.seconds - a.seconds);
+  const inOrder = alerts
+    .map((alert) => ({ ...alert, key: alert.id }))
+    .sort((a, b) => a.turn - b.turn || b.seconds - a.seconds);
   reconcile(list, inOrder, newAlertItem, (item, { seconds, words, ...alert }) => {
     const [label, age, button, quote] = item.children;
     const action = alert.acknowledged ? "Undo" : "Acknowledge";

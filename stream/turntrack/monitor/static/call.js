@@ -43,7 +43,12 @@ function showTranscript(call) {
     pieces: call.marked[line.turn],
     alerts: call.alerts.filter((alert) => alert.turn === line.turn).map((alert) => ({ ...alert, seconds: null })),
   }));
-  reconcile(transcript, turns, () => make("li"), (item, shown) => refresh(item, shown, turn));
+  reconcile(
+    transcript,
+    turns,
+    () => make("li"),
+    (item, shown) => refresh(item, shown, turn),
+  );
   $("#no-turns").hidden = turns.length > 0;
 }
 
@@ -81,7 +86,8 @@ export const oneCall = {
   show({ call, trouble }) {
     // New turns are followed only from the very end, so as never to fight a reader who has begun to scroll.
     const isFollowing = isAtEnd();
-    showHead(call, trouble ? "This call is not known while the feed is stale" : "This call has not begun, or ended too long ago");
+    const whyNone = trouble ? "is not known while the feed is stale" : "has not begun, or ended too long ago";
+    showHead(call, `This call ${whyNone}`);
     if (!call) return;
     showTranscript(call);
     showPath(call);
@@ -95,4 +101,6 @@ export const oneCall = {
   },
 };
 
-for (const button of document.querySelectorAll("#matches button")) button.onclick = () => goToMatch(Number(button.value));
+for (const button of document.querySelectorAll("#matches button")) {
+  button.onclick = () => goToMatch(Number(button.value));
+}

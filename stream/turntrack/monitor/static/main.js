@@ -9,7 +9,9 @@ import { wall } from "./wall.js";
 
 const EVERY_MS = 300;
 const root = document.documentElement;
-let view, timer, latest = 0, hasModel = false;
+let view, timer;
+let latest = 0;
+let hasModel = false;
 
 function showFeed(trouble) {
   document.body.classList.toggle("stale", Boolean(trouble));
@@ -39,7 +41,8 @@ async function reload() {
   } catch (error) {
     if (request !== latest) return;
     hasModel = false; // the monitor may come back with another bundle
-    showFeed(error.status === 401 ? "The monitor wants a new token; reload to sign in" : "The monitor does not answer; reconnecting");
+    const cause = error.status === 401 ? "wants a new token; reload to sign in" : "does not answer; reconnecting";
+    showFeed(`The monitor ${cause}`);
   }
   timer = setTimeout(reload, EVERY_MS);
 }
@@ -85,7 +88,9 @@ document.onkeydown = (event) => {
   }
 };
 
-document.onscrollend = () => view === wall && history.replaceState({ ...wall.place(), key: history.state?.key }, "");
+document.onscrollend = () => {
+  if (view === wall) history.replaceState({ ...wall.place(), key: history.state?.key }, "");
+};
 
 // What has the focus is scrolled clear of the bars at the top and the bottom, however they wrap.
 const bars = new ResizeObserver(() => {

@@ -25,13 +25,16 @@ export function refresh(element, value, draw = (text) => text) {
   element.replaceChildren(...[draw(value)].flat().filter(Boolean));
 }
 
-// Keeps one child for each item, in the order of the items' keys. If the focused child goes, a neighbour gets the focus.
+// Keeps one child for each item's `key`, in the items' order. If the focused child goes, a neighbour gets the focus.
 export function reconcile(parent, items, create, update) {
   const focused = document.activeElement;
   const focusedPlace = [...parent.children].findIndex((child) => child.contains(focused));
   const wanted = new Set(items.map((item) => item.key));
   const kept = new Map();
-  for (const child of [...parent.children]) wanted.has(child.item.key) ? kept.set(child.item.key, child) : child.remove();
+  for (const child of [...parent.children]) {
+    if (wanted.has(child.item.key)) kept.set(child.item.key, child);
+    else child.remove();
+  }
   let place = parent.firstElementChild;
   for (const item of items) {
     const child = Object.assign(kept.get(item.key) ?? create(item), { item });
@@ -59,7 +62,10 @@ export function shorten(text, most = 120) {
 // Of the pieces of a searched text, every second one is a match.
 export const withMarks = (pieces) => pieces.map((piece, index) => (index % 2 ? make("mark", {}, piece) : piece));
 
-export const callAddress = (id, search) => `/calls/${encodeURIComponent(id)}${search ? `?${new URLSearchParams({ search })}` : ""}`;
+export function callAddress(id, search) {
+  const path = `/calls/${encodeURIComponent(id)}`;
+  return search ? `${path}?${new URLSearchParams({ search })}` : path;
+}
 
 export const knownTopics = [];
 

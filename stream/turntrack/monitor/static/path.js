@@ -33,20 +33,26 @@ function rareStep(from, to) {
 function addBadge(node, number) {
   const { x, y } = node.querySelector("rect");
   const place = `translate(${x.baseVal.value} ${y.baseVal.value})`;
-  node.append(drawn("g", { class: "badge", transform: place }, drawn("circle", { r: 13 }), drawn("text", { y: 4.5 }, number)));
+  node.append(
+    drawn("g", { class: "badge", transform: place }, drawn("circle", { r: 13 }), drawn("text", { y: 4.5 }, number)),
+  );
 }
 
 // A chart is never shrunk past reading, so a large one scrolls.
 function bringIntoView(node) {
   const [inner, outer] = [node, frame].map((element) => element.getBoundingClientRect());
-  if (inner.left < outer.left || inner.right > outer.right) frame.scrollLeft += inner.x - outer.x + (inner.width - outer.width) / 2;
-  if (inner.top < outer.top || inner.bottom > outer.bottom) frame.scrollTop += inner.y - outer.y + (inner.height - outer.height) / 2;
+  if (inner.left < outer.left || inner.right > outer.right) {
+    frame.scrollLeft += inner.x - outer.x + (inner.width - outer.width) / 2;
+  }
+  if (inner.top < outer.top || inner.bottom > outer.bottom) {
+    frame.scrollTop += inner.y - outer.y + (inner.height - outer.height) / 2;
+  }
 }
 
 export function showPath(call) {
   const chart = $("#chart svg");
   if (!chart) return;
-  // A worker with another bundle has other states, which this chart cannot show. Nor has it a state that training never met.
+  // The chart lacks the states of a worker with another bundle, and those that training never met.
   const drawable = new Set([...stateNames.keys()].filter(nodeOf));
   const lines = call.lines.filter((line) => drawable.has(line.state) && stateNames[line.state] === line.name);
   const start = lines[0]?.turn === 0 ? [stateNames.length] : [];
@@ -63,6 +69,7 @@ export function showPath(call) {
     if (edge) edge.classList.add("taken");
     else chart.prepend(rareStep(path[index - 1], state));
   });
-  for (const [state, number] of new Map(lines.map((line) => [line.state, line.turn]))) addBadge(nodeOf(state), number);
+  const lastTurns = new Map(lines.map((line) => [line.state, line.turn]));
+  for (const [state, turn] of lastTurns) addBadge(nodeOf(state), turn);
   if (path.length && !frame.matches(":hover")) bringIntoView(nodeOf(path.at(-1)));
 }

@@ -4,7 +4,9 @@ import { $ } from "./parts.js";
 
 const RESTING_MS = 10_000; // after which only the pointed row is held, so that a forgotten mouse hides no alert
 const MOST_HELD_NEWCOMERS = 100;
-let pointer = null, keyedAt = -Infinity, shift = 0;
+let pointer = null;
+let keyedAt = -Infinity;
+let shift = 0;
 
 function notePointer({ clientX: x, clientY: y, pointerType }) {
   pointer = { x, y, at: performance.now(), isTouch: pointerType === "touch" };
@@ -34,14 +36,16 @@ export function arranged(list, items, hold) {
   const staying = held.map(({ item }) => byKey.get(item.key) ?? { ...item, gone: true });
   for (const { key } of staying) byKey.delete(key);
   const others = [...byKey.values()];
-  if (hold.whole) return [...staying, ...others].slice(0, Math.max(staying.length, items.length + MOST_HELD_NEWCOMERS));
+  const room = Math.max(0, items.length + MOST_HELD_NEWCOMERS - staying.length);
+  if (hold.whole) return [...staying, ...others.slice(0, room)];
   others.splice(children.indexOf(hold.child), 0, ...staying);
   return others;
 }
 
 // Draws, and then undoes whatever moved the pointed child, such as a row above it that has grown.
 export function drawSteadily(hold, draw) {
-  const anchor = hold?.child, focused = document.activeElement;
+  const anchor = hold?.child;
+  const focused = document.activeElement;
   const topOf = (element) => element.getBoundingClientRect().top;
   const [anchorTop, focusTop] = [anchor && topOf(anchor), topOf(focused)];
   draw();

@@ -7,8 +7,10 @@ import { arranged, currentHold, drawSteadily } from "./steady.js";
 const FIRST_ROWS = { rows: 100, ended: 10 };
 const MORE_ROWS = 100;
 const filters = $("#filters");
-let lengths = { ...FIRST_ROWS }, shownAddress, returningTo;
+let lengths = { ...FIRST_ROWS };
+let shownAddress, returningTo;
 
+const keyed = (names) => [...names].map((key) => ({ key }));
 const query = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
 
 function strip(segments) {
@@ -52,7 +54,8 @@ function newRow() {
 function showRow(row, call) {
   const worstUnseen = call.alerts.find((alert) => !alert.acknowledged);
   row.className = call.gone ? "gone" : (worstUnseen?.severity ?? "");
-  const link = row.querySelector("a"), address = callAddress(call.id, filters.search.value.trim());
+  const link = row.querySelector("a");
+  const address = callAddress(call.id, filters.search.value.trim());
   if (link.getAttribute("href") !== address) link.href = address;
   refresh(link, call.session_id, shorten);
   COLUMNS.forEach(([, value, draw], column) => value && refresh(row.cells[column], value(call), draw));
@@ -65,16 +68,18 @@ function showCalls(list, calls, hold) {
 
 // A topic that only ended calls have is there too, with no count, since it filters those.
 function showTopics(board, hold) {
-  const chosen = filters.topic.value, counts = new Map(board.topics);
+  const chosen = filters.topic.value;
+  const counts = new Map(board.topics);
   const names = new Set([...counts.keys(), ...board.ended_topics, chosen].filter(Boolean).sort());
-  const newButton = ({ key }) => Object.assign(topicLabel(key, "button"), {
-    onclick() {
-      filters.topic.value = filters.topic.value === key ? "" : key;
-      filters.dispatchEvent(new Event("input"));
-    },
-  });
-  const list = $("#topics");
-  reconcile(list, arranged(list, [...names].map((key) => ({ key })), hold), newButton, (button, { key }) => {
+  const newButton = ({ key }) =>
+    Object.assign(topicLabel(key, "button"), {
+      onclick() {
+        filters.topic.value = filters.topic.value === key ? "" : key;
+        filters.dispatchEvent(new Event("input"));
+      },
+    });
+  const topics = arranged($("#topics"), keyed(names), hold);
+  reconcile($("#topics"), topics, newButton, (button, { key }) => {
     refresh(button, `${key} ${(counts.get(key) ?? 0).toLocaleString()}`);
     button.classList.toggle("idle", !counts.has(key));
     button.ariaPressed = key === chosen;
@@ -82,13 +87,15 @@ function showTopics(board, hold) {
 }
 
 function showQueues(queues, chosen = filters.queue.value) {
-  const names = [...new Set(["", ...queues, chosen])].map((key) => ({ key }));
-  reconcile(filters.queue, names, ({ key }) => new Option(shorten(key) || "All queues", key), () => {});
+  const newOption = ({ key }) => new Option(shorten(key) || "All queues", key);
+  reconcile(filters.queue, keyed(new Set(["", ...queues, chosen])), newOption, () => {});
   if (filters.queue.value !== chosen) filters.queue.value = chosen;
 }
 
 function showCounts(board, isUnknown) {
-  for (const name of ["live", "alerted", "unseen", "critical"]) refresh($(`#${name}`), isUnknown ? "–" : board[name].toLocaleString());
+  for (const name of ["live", "alerted", "unseen", "critical"]) {
+    refresh($(`#${name}`), isUnknown ? "–" : board[name].toLocaleString());
+  }
   $("#unseen-tile").classList.toggle("some", board.unseen > 0);
   $("#critical-tile").classList.toggle("some", board.unseen_critical > 0);
   const critical = board.unseen_critical ? `▲ ${board.unseen_critical} critical · ` : "";
@@ -105,7 +112,6 @@ function showFoot(text, button, shown, matching, whyNone) {
 
 function draw(board, hold) {
   const isUnknown = Boolean(board.trouble) && !board.live;
-  const isFiltered = query().size > 0;
   showCounts(board, isUnknown);
   showTopics(board, hold);
   showQueues(board.queues);
@@ -113,8 +119,9 @@ function draw(board, hold) {
   showCalls($("#ended tbody"), board.ended, hold);
   const order = filters.search.value.trim() ? "best match first" : "worst first";
   refresh($("#order"), hold?.whole && hold.list === $("#calls tbody") ? "held while you point" : order);
-  const whyNone = isFiltered ? "No live call matches the filters." : "No calls are live.";
-  showFoot($("#showing"), $("#more"), board.calls.length, board.matching, isUnknown ? "The calls are not known while the feed is stale." : whyNone);
+  const noMatch = query().size ? "No live call matches the filters." : "No calls are live.";
+  const whyNone = isUnknown ? "The calls are not known while the feed is stale." : noMatch;
+  showFoot($("#showing"), $("#more"), board.calls.length, board.matching, whyNone);
   showFoot($("#showing-ended"), $("#more-ended"), board.ended.length, board.matching_ended, "");
   $("#ended-panel").hidden = !$("#ended tbody").children.length;
 }
@@ -140,7 +147,12 @@ export const wall = {
   element: $("#wall"),
 
   // What it takes to come back to the wall as it is. `control` is the link by which it is left.
-  place: (control) => ({ address: `/${location.search}`, lengths, scroll: scrollY, key: control && (control.closest("tr")?.item.key ?? null) }),
+  place: (control) => ({
+    address: `/${location.search}`,
+    lengths,
+    scroll: scrollY,
+    key: control && (control.closest("tr")?.item.key ?? null),
+  }),
 
   open(place) {
     const given = new URLSearchParams(location.search);
@@ -177,7 +189,7 @@ export const wall = {
       $("#filters h1").focus();
       filters.oninput();
     };
-    for (const [name, button] of [["rows", $("#more")], ["ended", $("#more-ended")]]) {
+    for (const [name, button] of Object.entries({ rows: $("#more"), ended: $("#more-ended") })) {
       button.onclick = () => {
         lengths[name] += MORE_ROWS;
         reload();
