@@ -54,8 +54,7 @@ def novelty(calls: Calls, topics: Topics) -> Novelty:
     segments = np.split(rows, np.flatnonzero((np.diff(rows) > 1) | (calls.layout.depth[rows[1:]] == 0)) + 1)
     owners = calls.layout.owner[[segment[0] for segment in segments]]
     texts = [said.text for said in utterances_of(calls.corpus)]
-    familiar = np.flatnonzero(~is_new)
-    usual = [texts[row] for row in familiar[:: 1 + len(familiar) // _FAMILIAR_TURNS]]
+    usual = [texts[row] for row in _at_most(_FAMILIAR_TURNS, np.flatnonzero(~is_new))]
     said = [[texts[row] for row in segment[:_READ_TURNS]] for segment in segments]
 
     phrases, vectors = _telling_vectors(said, owners, usual)
@@ -72,6 +71,11 @@ def novelty(calls: Calls, topics: Topics) -> Novelty:
     ]
     grouped = [call for subject in subjects for call in subject.calls]
     return Novelty(np.unique(owners), subjects, np.setdiff1d(owners, grouped))
+
+
+def _at_most(count: int, rows: Array) -> Array:
+    """Drawn at random, since every second turn would be one speaker's."""
+    return np.sort(np.random.default_rng(0).permutation(rows)[:count])
 
 
 @lru_cache(50_000)
@@ -112,7 +116,7 @@ def _groups(vectors: sparse.csr_array) -> Array:
     worded = np.flatnonzero(vectors.sum(1))
     if len(worded) < _LEAST_CALLS:
         return np.full(vectors.shape[0], -1)
-    sample = vectors[worded[:: 1 + len(worded) // _CLUSTERED]]
+    sample = vectors[_at_most(_CLUSTERED, worded)]
     distances = (1 - (sample @ sample.T).toarray()).clip(0)
     merging = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=1 - _ALIKE)
     labels = merging.fit_predict(distances)
