@@ -19,8 +19,7 @@ MAX_CANDIDATES = 20_000
 PRECISION = 0.6  # the least share of a phrase's uses that lie in its topic
 PAIR = 0.7  # what a phrase of two words is worth beside a single word
 REPEAT = 0.3  # what a phrase is worth in a segment that already has one
-FADE = 0.7
-POWER = 2
+FADE = 0.7  # what a phrase is worth for each sentence that comes before it in its segment
 
 
 class Phrasebook:
@@ -50,7 +49,7 @@ class Phrasebook:
         precision = (self._says.T @ members) / (uses[:, None] + 2)  # [phrase, cluster]
         chance = members.sum(0) / (weights.sum() + 1e-9)
         least = np.maximum(PRECISION, (1 + chance) / 2)
-        quality = np.maximum(0, (precision - least) / (1 - least + 1e-9)) ** (POWER / 2)
+        quality = np.maximum(0, (precision - least) / (1 - least + 1e-9))
         quality *= (np.where(self._is_word, 1, PAIR) * self._readable)[:, None]
 
         starts = turns.segments(clusters)

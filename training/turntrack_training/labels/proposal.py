@@ -1,4 +1,4 @@
-"""Tags for unlabelled calls, from a few phrases a topic or from a person's labels on a few calls."""
+"""Tags for unlabelled calls, from a few phrases a topic."""
 
 import logging
 from collections.abc import Sequence
@@ -12,7 +12,6 @@ from turntrack.core.errors import TurntrackError
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
 from turntrack_training.labels.edges import NO_TOPICS, OTHER
 from turntrack_training.labels.findings import Labelling, describe
-from turntrack_training.labels.phrases import Phrasebook
 from turntrack_training.labels.rows import LabelFile, Row, label_rows
 from turntrack_training.labels.survey import Survey
 from turntrack_training.labels.tagger import Anchors, beliefs
@@ -20,7 +19,7 @@ from turntrack_training.labels.topics_file import MAX_TOPICS as MAX_TOPICS
 from turntrack_training.labels.topics_file import Phrases as Phrases
 from turntrack_training.labels.topics_file import checked_phrases
 from turntrack_training.labels.topics_file import read_phrases as read_phrases
-from turntrack_training.labels.turns import Calls, Turns
+from turntrack_training.labels.turns import Turns
 from turntrack_training.states.chain import Array
 
 log = logging.getLogger(__name__)
@@ -75,27 +74,6 @@ def label(survey: Survey, phrases: Phrases) -> Labelling:
             log.warning("no turn is about %s: give it phrases that the calls use", topic.name)
     other = tags.count(OTHER) / len(tags)
     return Labelling(topics, survey.per_call, survey.reason, other, label_rows(corpus, tags, confidences))
-
-
-def topic_beliefs(corpus: Corpus) -> tuple[list[str], Array]:
-    """The topics that a person has used, O among them, and [turn, topic]: their chances in every turn, in hindsight."""
-    used = sorted({said.topic or OTHER for said in utterances_of(corpus) if said.by_person})
-    if not used:
-        raise TurntrackError("no turn has a person's label: `turntrack review` can give some")
-    spelled = {name.upper(): name for name in used}
-    names = [name for name in used if name.upper() not in NO_TOPICS] + [spelled.get(name, name) for name in NO_TOPICS]
-    columns = [names.index(name) for name in used]
-
-    def believed(turns: Turns) -> Array:
-        labels = _labels(turns, names)
-        # The labelled turns' telling phrases carry their topics to calls that share few other words with them.
-        lists = Phrasebook(turns).choose(labels[:, : -len(NO_TOPICS)], labels.any(1) * 1.0)
-        anchors = Anchors.of(turns, lists, labels)
-        states = beliefs(turns, anchors, edges=[name in used for name in names[-2:]])
-        return np.asarray(states.sum(2)[:, columns] + 1e-9)
-
-    chances = Calls(corpus).map(believed)
-    return used, chances / chances.sum(1, keepdims=True)
 
 
 def _labels(turns: Turns, names: Sequence[str]) -> Array:

@@ -13,7 +13,7 @@ from turntrack_training.labels.turns import Calls
 
 ONE, SEVERAL = "one", "several"
 MIN_CALLS, MIN_WORDS = 20, 10  # for clustering
-SECOND_REASON = 2.0  # nats of evidence against a change of topic, where calls mostly have one reason
+SECOND_REASON = 4.0  # nats of evidence against a change of topic, where calls mostly have one reason
 NEVER = 300.0
 LISTED = 0.35  # a cluster belongs to a topic whose phrases this share of its segments have
 

@@ -17,7 +17,6 @@ from turntrack_training.states.chain import Array, Chain, Smoothed, normalised, 
 ROUNDS = 8
 NEAR = 4  # turns
 STAY = 0.9  # the chance that a topic goes on, until it is learned
-WORD_WEIGHT = 0.8  # for a turn's one telling word; several are far from independent, and count for less each
 BEGINNING_WEIGHT = 0.25  # for each word, in telling B from I
 # Evidence, in nats.
 PHRASE = 2.5  # for a topic, in a turn that has one of its phrases
@@ -41,29 +40,27 @@ class Anchors(NamedTuple):
         return cls(said, labels)
 
 
-def beliefs(turns: Turns, anchors: Anchors, switch_cost: float = 0.0, edges: Sequence[bool] = (True, True)) -> Array:
+def beliefs(turns: Turns, anchors: Anchors, switch_cost: float = 0.0) -> Array:
     """[turn, topic, B or I], with the anchors' topics.
 
-    `switch_cost` is the evidence against each change of topic, and `edges` says whether to seek OPEN and CLOSE.
+    `switch_cost` is the evidence against each change of topic.
     """
     phrases, labels = anchors.phrases[:, :-2], anchors.labels[:, :-2]
     fixed = _anchor_evidence(turns, phrases, labels, switch_cost)
     smoothed = _first_guess(turns, phrases, fixed)
-    neighbours = turns.neighbours(NEAR)
+    anchored, neighbours = phrases | labels, turns.neighbours(NEAR)
     for _ in range(ROUNDS):
         states = smoothed.states.reshape(len(turns), -1, 2)
         topics = states.sum(2) * turns.body[:, None]
         # A rare topic's words must count as much as a common one's.
         lasting = turns.lasting(mean_of(neighbours, topics / np.sqrt(topics.mean(0) + 0.01)))
-        ratios = turns.word_ratios(topics * _vouched(turns, topics * (phrases | labels))) * lasting[:, None]
-        ratios[:, -1] *= (phrases | labels)[:, -1].any()
-        weight = WORD_WEIGHT * turns.body / np.sqrt(np.maximum(1, turns.says @ lasting))
-        by_words = weight[:, None] * (turns.says @ ratios)
+        by_words = turns.evidence(topics * _vouched(turns, topics * anchored), lasting) * turns.body[:, None]
+        by_words[:, -1] *= anchored[:, -1].any()  # O has words of its own only if it was given some
         evidence = fixed + by_words[:, :, None] + _beginning_evidence(turns, states.sum(1))[:, None, :]
         chain = _chain(transition_counts(smoothed, turns.layout))
         smoothed = smooth(chain, evidence.reshape(len(turns), -1), turns.layout)
     states = smoothed.states.reshape(len(turns), -1, 2)
-    return _with_edges(turns, states, _telling(turns, states.sum(2), lasting, phrases), anchors, edges)
+    return _with_edges(turns, states, _telling(turns, states.sum(2), lasting, phrases), anchors)
 
 
 def _anchor_evidence(turns: Turns, phrases: Array, labels: Array, switch_cost: float) -> Array:
@@ -114,13 +111,13 @@ def _telling(turns: Turns, topics: Array, lasting: Array, phrases: Array) -> Arr
     return np.asarray(np.maximum((turns.says * by_word).max(axis=1).toarray().ravel(), phrases.any(1)))
 
 
-def _with_edges(turns: Turns, states: Array, telling: Array, anchors: Anchors, sought: Sequence[bool]) -> Array:
+def _with_edges(turns: Turns, states: Array, telling: Array, anchors: Anchors) -> Array:
     """Take OPEN and CLOSE from the ends of each call. The topic after an opening then begins there."""
     layout, place = turns.layout, turns.positions
     hints = PHRASE * anchors.phrases[:, -2:]
     place = place._replace(early=place.early + hints[:, 0], late=place.late + hints[:, 1])
-    opens = opening(place, telling, layout) * sought[0]
-    closes = closing(place, telling, layout) * sought[1] * (1 - opens)
+    opens = opening(place, telling, layout)
+    closes = closing(place, telling, layout) * (1 - opens)
     edges = np.where(anchors.labels.any(1, keepdims=True), anchors.labels[:, -2:], np.column_stack([opens, closes]))
 
     first = (layout.depth == 0)[:, None]

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 MAX_WORDS = 6000
 MIN_CALLS = 3  # in which a word is said, for it to count
 PRIOR_WORDS = 300  # of general speech, with which each topic starts
+WORD_WEIGHT = 0.8
 PART_TURNS = 50_000  # that are learned from at once, which bounds the memory
 
 
@@ -110,6 +111,13 @@ class Turns:
         general = normalised(self.says.T @ self.body + 1e-3)
         prior = min(PRIOR_WORDS, self.says.nnz / 50) * general
         return np.asarray(np.log(normalised((self.says.T @ shares).T + prior) / general).T)
+
+    def evidence(self, shares: Array, lasting: Array) -> Array:
+        """[turn, topic], in nats: what each turn's words say for each topic, which learns from its `shares`."""
+        ratios = self.word_ratios(shares) * lasting[:, None]
+        # The words of one turn are far from independent, so each counts for less where there are several.
+        weights = WORD_WEIGHT / np.sqrt(np.maximum(1, self.says @ lasting))
+        return np.asarray(weights[:, None] * (self.says @ ratios))
 
 
 def spelling(phrase: str) -> str:

@@ -22,6 +22,18 @@ def principal(rows: Array | sparse.csr_array, dimensions: int, seed: int) -> Arr
     return np.asarray(left * sizes)
 
 
+def slow_directions(features: Array, agreement: sparse.csr_array, count: int) -> Array:
+    """[turn, direction]: those in which a turn best agrees with its neighbours (slow feature analysis).
+
+    `features` is [turn, feature], and `agreement` is [turn, turn]: how much two turns should agree.
+    """
+    centred = features - features.mean(0)
+    spreads, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+    white = centred @ (axes / np.sqrt(np.abs(spreads) + 0.05 * spreads.mean() + 1e-9))
+    slowness, axes = np.linalg.eigh(white.T @ (agreement.astype(np.float32) @ white) / len(white))
+    return np.asarray(white @ axes[:, -count:] * np.sqrt(np.maximum(slowness[-count:], 0)), float)
+
+
 def k_means(points: Array, count: int, seed: int, weights: Array, starts: int = 2) -> Array:
     """[point]: its cluster. There are fewer than `count` if the points are too much alike."""
     fitted = np.random.default_rng(seed).permutation(len(points))[:FITTED_POINTS]

@@ -11,10 +11,12 @@ from turntrack_training.states.chain import Array
 
 DIMENSIONS = 50
 SENTENCE = 5  # words; a shorter turn, such as a name or "yes", counts for less
-ENCODER_SHARE = 0.7  # of a call's vector
-ALIKE = 0.5  # the cosine above which two clusters are one topic
+ENCODER_SHARE = 0.7  # of a short call's vector
+SHORT_CALL = 30  # words
+ALIKE = 0.3  # two clusters are one topic if they differ from the usual call in directions with this cosine
+UNIFORM = 0.45  # the mean cosine between clusters, above which all calls use much the same words
+# Ward's rule has the power 1, and keeps clusters even. But a centre has a few large topics and many small ones.
 SIZE_POWER = 0.35
-TAU = 1.0
 
 
 def reason_weights(turns: Turns) -> Array:
@@ -22,24 +24,30 @@ def reason_weights(turns: Turns) -> Array:
     sizes = turns.says.sum(1)
     content = np.minimum(sizes, 8) * turns.body
     progress = (so_far(content, turns.layout) - content) / (turns.layout.total(content)[turns.layout.owner] + 1e-9)
-    return np.asarray(turns.body * np.exp(-TAU * progress) * np.minimum(1, sizes / SENTENCE))
+    return np.asarray(turns.body * np.exp(-progress) * np.minimum(1, sizes / SENTENCE))
 
 
-def cluster_calls(turns: Turns, start: int, count: int | None, seed: int, meanings: Array | None) -> Array:
-    """[call]: its cluster. `meanings` is [turn, dimension], from a sentence encoder."""
+def cluster_calls(turns: Turns, start: int, count: int | None, seed: int, meanings: Array | None) -> tuple[Array, bool]:
+    """Each call's cluster, and whether the clusters are much alike. `meanings` is [turn, dimension]."""
     points = _points(turns, seed, meanings)
     clusters = k_means(points, start, seed, np.ones(len(points)), starts=4)
-    while clusters.max() >= (count or 1):
-        members = np.eye(clusters.max() + 1)[clusters]  # [call, cluster]
-        centres, sizes = normalize(members.T @ points), members.sum(0)
-        alike = centres @ centres.T - 9 * np.eye(len(sizes))
+    while clusters.max() >= (count or 2):
+        alike = _cosines(points if count else points - points.mean(0), clusters)
+        np.fill_diagonal(alike, -np.inf)
         if count is None and alike.max() < ALIKE:
             break
-        # Ward's rule has the power 1. It keeps clusters even, but a centre has a few large topics and many small ones.
+        sizes = np.bincount(clusters)
         cost = (1 - alike) * (np.outer(sizes, sizes) / np.add.outer(sizes, sizes)) ** (SIZE_POWER if count else 0)
         merged, kept = np.unravel_index(cost.argmin(), cost.shape)
         clusters = np.unique(np.where(clusters == merged, kept, clusters), return_inverse=True)[1]
-    return clusters
+    between = _cosines(points, clusters)[np.triu_indices(clusters.max() + 1, 1)]
+    return clusters, not between.size or bool(between.mean() > UNIFORM)
+
+
+def _cosines(points: Array, clusters: Array) -> Array:
+    """[cluster, cluster]: between their centres."""
+    centres = normalize(np.eye(clusters.max() + 1)[clusters].T @ points)
+    return np.asarray(centres @ centres.T)
 
 
 def _points(turns: Turns, seed: int, meanings: Array | None) -> Array:
@@ -52,4 +60,6 @@ def _points(turns: Turns, seed: int, meanings: Array | None) -> Array:
     sentences = np.minimum(1, turns.says.sum(1) / SENTENCE)[:, None]
     means = normalize(weighted @ (normalize(meanings) * sentences**2))
     by_meaning = normalize(principal(means - means.mean(0), DIMENSIONS, seed))
-    return np.asarray(normalize(np.hstack([by_words * (1 - ENCODER_SHARE) ** 0.5, by_meaning * ENCODER_SHARE**0.5])))
+    # A long call's words tell its topic well, while the mean of its many vectors blurs it.
+    share = ENCODER_SHARE * min(1, SHORT_CALL / max(1, np.median(turns.layout.total(turns.says.sum(1))))) ** 2
+    return np.asarray(normalize(np.hstack([by_words * np.sqrt(1 - share), by_meaning * np.sqrt(share)])))
