@@ -33,7 +33,7 @@ def proposal(task: Task, out: Path, file: Path) -> str:
     true_calls = by_dialogue(task.calls, task.topics)
     share_error = max(abs(t.share - np.mean([t.name in call for call in true_calls])) for t in found.topics)
     least_confident = np.argsort([row["confidence"] for row in found.rows], kind="stable")[: len(tags) // 10]
-    wrong_topic, wrong_tag = topics != task.topics, tags != task.tags
+    wrong_topic, wrong_tag = topics != task.topics, task.tags != np.array(tags)
     return (
         f"right topic {1 - wrong_topic.mean():.1%}, right tag {1 - wrong_tag.mean():.1%}; "
         f"a share of calls is off by {100 * share_error:.1f} points at most; the least confident tenth holds "

@@ -23,7 +23,9 @@ class Task:
         self.tags = np.array([said.tag or f"I-{call.id.split('-')[1]}" for call in corpus for said in call.utterances])
         self.topics = topics_of(self.tags.tolist())
         self.count = sum(turns > STRAY_TURNS for topic, turns in Counter(self.topics).items() if topic not in NO_TOPICS)
-        self.calls = [replace(call, utterances=[replace(said, tag=None) for said in call.utterances]) for call in corpus]
+        self.calls = [
+            replace(call, utterances=[replace(said, tag=None) for said in call.utterances]) for call in corpus
+        ]
 
     def score(self, found: Sequence[str], merged: bool = False) -> float:
         """The percentage of turns with the right topic, of those that truly have one.

@@ -38,7 +38,9 @@ def topic_of(row):
 def matched(rows, events):
     """The share of turns with the right topic, when each true topic is matched with a found one of its own."""
     right, used = 0, set()
-    for (found, true), turns in Counter(zip(map(topic_of, rows), (e["truth"] for e in events), strict=True)).most_common():
+    for (found, true), turns in Counter(
+        zip(map(topic_of, rows), (e["truth"] for e in events), strict=True)
+    ).most_common():
         if not used & {("found", found), ("true", true)}:
             used |= {("found", found), ("true", true)}
             right += turns

@@ -16,7 +16,7 @@ from turntrack_training.states.chain import Array
 
 MAX_PHRASES = 12
 MAX_CANDIDATES = 20_000
-PRECISION = 0.6  # the least share of a phrase's uses that lie in its topic
+PRECISION = 0.75  # the least share of a phrase's uses that lie in its topic
 PAIR = 0.7  # what a phrase of two words is worth beside a single word
 REPEAT = 0.3  # what a phrase is worth in a segment that already has one
 FADE = 0.7  # what a phrase is worth for each sentence that comes before it in its segment

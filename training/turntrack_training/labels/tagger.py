@@ -60,7 +60,7 @@ def beliefs(turns: Turns, anchors: Anchors, switch_cost: float = 0.0) -> Array:
         chain = _chain(transition_counts(smoothed, turns.layout))
         smoothed = smooth(chain, evidence.reshape(len(turns), -1), turns.layout)
     states = smoothed.states.reshape(len(turns), -1, 2)
-    return _with_edges(turns, states, _telling(turns, states.sum(2), lasting, phrases), anchors)
+    return _with_edges(turns, states, _telling(turns, states[:, :-1].sum(2), lasting, phrases), anchors)
 
 
 def _anchor_evidence(turns: Turns, phrases: Array, labels: Array, switch_cost: float) -> Array:
@@ -104,7 +104,7 @@ def _beginning_evidence(turns: Turns, places: Array) -> Array:
 
 
 def _telling(turns: Turns, topics: Array, lasting: Array, phrases: Array) -> Array:
-    """[turn], from 0 to 1: how surely the turn's most telling word belongs to one topic."""
+    """[turn], from 0 to 1: how surely the turn's most telling word belongs to one topic, O aside."""
     usual = topics.mean(0)
     given_word = (turns.says.T @ topics + 5 * usual) / (turns.says.sum(0)[:, None] + 5)
     by_word = ((given_word - usual) / (1.01 - usual)).max(1) * np.sqrt(lasting)
