@@ -118,7 +118,7 @@ class Step:
         """Find the event's call or open one, and prepare its turn."""
         event, admission = arrival.event, _Admission()
         session = sessions.get(arrival.slot)
-        gap = 0.0 if session is None else _gap(session, arrival)
+        gap = 0.0 if session is None or arrival.time is None else _gap(session, arrival)
 
         if session is None:
             pass
@@ -140,7 +140,7 @@ class Step:
             if session.ended:
                 return admission
         out_of_order = timing.note_time(session, event)
-        if session.time is None or _gap(session, arrival) > 0:
+        if arrival.time is not None and (session.time is None or _gap(session, arrival) > 0):
             session.time = _time_of(session, arrival)
         if event.meta:
             _merge_meta(session, event.meta)

@@ -6,7 +6,9 @@ from tests.support import end, say
 from turntrack import Alert, Tracker
 from turntrack.alerts.evaluation import Alerts
 from turntrack.alerts.kinds import Entered, Loop, Missed, Stuck
+from turntrack.core.events import Event
 from turntrack.core.session import Recent, Session, Turn
+from turntrack.step import Arrival, Settings, Step
 
 
 def fired(rule, readings):
@@ -15,10 +17,12 @@ def fired(rule, readings):
     for number, reading in enumerate(readings):
         topics = list(reading.upper().replace("?", "A"))
         tags = [f"{'BI'[topics[place - 1 : place] == [topic]]}-{topic}" for place, topic in enumerate(topics)]
-        columns = tags, topics, [0.4 if mark.islower() else 0.99 for mark in reading], [mark != "?" for mark in reading]
+        likelihoods = [0.4 if mark.islower() else 0.99 for mark in reading]
+        unfamiliar = int("".join("01"[mark == "?"] for mark in reading[-9:]), 2)
         speaker, session.turns = ("customer", "agent")[number % 2], number + 1
         turn = Turn(session, number, speaker, "", [], [], session.window, time=10.0 * number)
-        turn.recent, session.window = Recent(*(column[-9:] for column in columns)), [*session.window, (speaker, "")]
+        turn.recent = Recent(tags[-9:], topics[-9:], likelihoods[-9:], unfamiliar, final=int(number >= 8))
+        session.window = [*session.window, (speaker, "")]
         found += alerts.after_turn(turn)
     return [alert.turn for alert in found + alerts.at_end(session, None)]
 
@@ -110,3 +114,13 @@ def test_a_speaker_who_never_speaks_is_reported(tmp_path, caplog):
     assert caplog.text == ""
     alerts_of(tmp_path, rule, [say("a", "hi", "spk_0"), say("a", "hi", "spk_1")])
     assert "'spk_0', 'spk_1': map one with --speaker NAME=customer" in caplog.text
+
+
+def test_open_turns_still_count_when_the_bundle_changes(tmp_path):
+    (tmp_path / "rules.toml").write_text('[[rule]]\nname = "r"\nwhen = "stuck"\ntopic = "*"\nturns = 12')
+    step, sessions = Step(Settings(rules=tmp_path / "rules.toml")), {}
+    arrival = Arrival("a", Event("a", speaker="customer", text="I need a taxi and a driver"), None, 0)
+    results = step.run([arrival] * 6, sessions)
+    sessions["a"].settling.evidence.model = "another"
+    results += step.run([arrival] * 10, sessions)
+    assert [update.turn for updates in results for update in updates if isinstance(update, Alert)] == [11]

@@ -1,9 +1,10 @@
 """Runs the rules over a call. Each fires once a call."""
 
 from collections.abc import Callable, Collection, Iterable
+from itertools import chain
 
-from turntrack.alerts.kinds import Missed, Said, Silence
-from turntrack.alerts.phrases import fold
+from turntrack.alerts.kinds import Missed, Phrased, Silence
+from turntrack.alerts.phrases import fold, screen
 from turntrack.alerts.rules import Rule
 from turntrack.core.events import Meta
 from turntrack.core.session import Session, Turn
@@ -20,7 +21,9 @@ class Alerts:
         self._silences = [rule for rule in rules if isinstance(rule, Silence)]
         self._required = [rule for rule in rules if isinstance(rule, Missed)]
         self._each_turn = [(rule, rule.name, rule.fires) for rule in rules if not isinstance(rule, Silence)]
-        self._has_phrases = any(isinstance(rule, Said | Missed) and rule.phrases for rule in rules)
+        phrased = {rule.name: rule.compiled[0] for rule in rules if isinstance(rule, Phrased) and rule.phrases}
+        self._without_phrases = [entry for entry in self._each_turn if entry[1] not in phrased]
+        self._may_hold_phrase = screen(chain(*phrased.values())) if phrased else None
         self.shortest_silence = min((rule.seconds for rule in self._silences), default=float("inf"))
         self.speakers: set[str] = set()  # those heard so far, for `unheard` alone
 
@@ -39,14 +42,16 @@ class Alerts:
         return missed
 
     def after_turn(self, turn: Turn) -> list[Alert]:
-        if self._has_phrases:  # as it was said, since masking or the cut may have taken a phrase out of `turn.text`
+        rules = self._without_phrases
+        if self._may_hold_phrase:  # as it was said: masking or the cut may have taken a phrase out of `turn.text`
             turn.heard = fold(turn.event.text or "" if turn.event else turn.text)
-        fired = turn.session.alerts
-        return [
-            _fire(rule, turn.session, turn.number, turn.meta, rule.phrase_in(turn))
-            for rule, name, fires in self._each_turn
-            if name not in fired and fires(turn) and rule.covers(turn.meta)
-        ]
+            if self._may_hold_phrase(turn.heard):
+                rules = self._each_turn
+        alerts, fired = [], turn.session.alerts
+        for rule, name, fires in rules:
+            if name not in fired and fires(turn) and rule.covers(turn.meta):
+                alerts.append(_fire(rule, turn.session, turn.number, turn.meta, rule.phrase_in(turn)))
+        return alerts
 
     def unheard(self, speakers: Collection[str]) -> list[str]:
         """A message for each rule whose speaker is none of these, so that it can never work."""

@@ -5,7 +5,6 @@ ones show for now.
 """
 
 from functools import cached_property
-from itertools import groupby, pairwise
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -14,13 +13,11 @@ from turntrack.alerts import phrases as matching
 from turntrack.alerts.phrases import Phrase
 from turntrack.core.events import Meta
 from turntrack.core.reading import UNFAMILIAR_FROM
-from turntrack.core.session import Session, Turn
+from turntrack.core.session import Recent, Session, Turn
 
 ANY = "*"
 CONFIDENCE = 0.85
 _Scalar = str | int | float | bool
-# For each turn: its topic; "" if it has none, or an unfamiliar one; None if the turn does not count.
-Counted = list[str | None]
 
 
 class _Rule(BaseModel):
@@ -84,47 +81,48 @@ class Placed(_Rule):
     def names(self, topic: str | None) -> bool:
         return bool(topic) and self.topic in (ANY, topic)
 
-    def counted(self, turn: Turn) -> Counted:
-        """The settled reading of the turn and of the open turns before it."""
-        recent, least = turn.recent, self.confidence
-        assert recent
-        topics: Counted = list(recent.topics)
-        if least and (min(recent.likelihoods) < least or not all(recent.familiar)):
-            for place, (likelihood, familiar) in enumerate(zip(recent.likelihoods, recent.familiar, strict=True)):
-                topics[place] = "" if not familiar else None if likelihood < least else topics[place]
-        if self.speaker:
-            speakers = [*(speaker for speaker, _ in turn.earlier), turn.speaker][-len(topics) :]
-            topics = [topic if self.hears(speaker) else None for topic, speaker in zip(topics, speakers, strict=True)]
-        return topics
+    def counts_as(self, turn: Turn, place: int) -> str | None:
+        """The settled topic at a place of `turn.recent`.
 
-    def newly_final(self, session: Session, open_now: list[Any]) -> list[Any]:
-        """Remember an entry for each open turn. Gives the entries of the turns that are no longer among them."""
-        open_before = session.progress.get(self.open_key, [])
-        session.progress[self.open_key] = open_now
-        return open_before[: len(open_before) + 1 - len(open_now)]
+        It is "" if that turn has none or an unfamiliar one, and None if the turn does not count.
+        """
+        recent = turn.recent
+        assert recent
+        if self.speaker:
+            back = len(recent.tags) - 1 - place
+            if not self.hears(turn.earlier[-back][0] if back else turn.speaker):
+                return None
+        if self.confidence and recent.unfamiliar and not recent.is_familiar(place):
+            return ""
+        return recent.topics[place] if recent.likelihoods[place] >= self.confidence else None
+
+    def is_among(self, turn: Turn, places: range) -> bool:
+        """Whether one of these places of `turn.recent` counts, and has the rule's topic."""
+        return any(self.names(self.counts_as(turn, place)) for place in places)
 
     @cached_property
     def open_key(self) -> str:
+        """For what it notes of the turns that are still open."""
         return f"open {self.key}"
 
 
-class _Phrased(_Rule):
+class Phrased(_Rule):
     phrases: list[str] = []
     unless: list[str] = []
 
     @cached_property
-    def _compiled(self) -> tuple[list[Phrase], list[Phrase]]:
+    def compiled(self) -> tuple[list[Phrase], list[Phrase]]:
         return list(map(Phrase, self.phrases)), list(map(Phrase, self.unless))
 
     @model_validator(mode="after")
     def _can_be_said(self) -> Self:
-        phrases, excuses = self._compiled
+        phrases, excuses = self.compiled
         if excuses and not phrases:
             raise ValueError("unless goes with phrases")
         return self
 
     def phrase_in(self, turn: Turn) -> str | None:
-        found = matching.find(turn, *self._compiled) if self.hears(turn.speaker) else None
+        found = matching.find(turn, *self.compiled) if self.hears(turn.speaker) else None
         return found.text if found else None
 
     def said(self, turn: Turn) -> bool:
@@ -138,10 +136,11 @@ class Entered(Placed):
         if self.topic is None:
             return self.hears(turn.speaker) and self.place(turn) is not None
         assert turn.recent
-        return (self.topic == ANY or self.topic in turn.recent.topics) and any(map(self.names, self.counted(turn)))
+        topics = turn.recent.topics
+        return (self.topic in topics or self.topic == ANY) and self.is_among(turn, range(len(topics)))
 
 
-class Said(_Phrased):
+class Said(Phrased):
     when: Literal["said"]
     phrases: list[str] = Field(min_length=1)
 
@@ -161,21 +160,30 @@ class Stuck(Placed):
         return self
 
     def fires(self, turn: Turn) -> bool:
-        stay = self.progress(turn)  # place, turns, since
         if self.topic is None:
-            return self.hears(turn.speaker) and self._extend(stay, self.place(turn), turn.time)
+            return self.hears(turn.speaker) and self._extend(self.progress(turn), self.place(turn), turn.time)
+        recent = turn.recent
+        assert recent
+        is_elsewhere = self.topic not in recent.topics and self.topic != ANY
+        if is_elsewhere and not self.seconds and self.key not in turn.session.progress:
+            return False
 
-        topics = self.counted(turn)
-        earlier = turn.session.progress.get(self.open_key, [])
-        times = [*(time for _, time in earlier), turn.time][-len(topics) :]
-        times[:0] = [None] * (len(topics) - len(times))  # turns from before the rule was added
-        open_turns = list(zip(topics, times, strict=True))
-        for topic, time in self.newly_final(turn.session, open_turns):
-            self._extend_by_topic(stay, topic, time)
-        if self.topic != ANY and self.topic not in topics:
+        stay, times = self.progress(turn), self._times(turn, len(recent.tags))  # a stay is a place, turns and since
+        for place in range(recent.final):
+            self._extend_by_topic(stay, self.counts_as(turn, place), times[place])
+        open_places = range(recent.final, len(recent.tags))
+        if is_elsewhere or (not self.seconds and (stay[1] if stay else 0) + len(open_places) < (self.turns or 0)):
             return False
         stay = list(stay)  # the open turns may yet be revised
-        return any(self._extend_by_topic(stay, topic, time) for topic, time in open_turns)
+        return any(self._extend_by_topic(stay, self.counts_as(turn, place), times[place]) for place in open_places)
+
+    def _times(self, turn: Turn, count: int) -> list[float | None]:
+        """Of the call's last turns, as far as this rule has seen them."""
+        if not self.seconds:
+            return [None] * count
+        earlier = turn.session.progress.get(self.open_key, [])
+        turn.session.progress[self.open_key] = times = [*[None] * count, *earlier, turn.time][-count:]
+        return times
 
     def _extend_by_topic(self, stay: list[Any], topic: str | None, time: float | None) -> bool:
         """A turn that does not count neither lengthens a stay nor ends it."""
@@ -211,16 +219,30 @@ class Loop(Placed):
         if self.topic is None:
             return self.hears(turn.speaker) and self._returns(visits, turn.state) and self.place(turn) is not None
 
-        topics = self.counted(turn)
-        assert turn.recent
-        if self.confidence and len(set(turn.recent.topics)) > 1:
-            for place, (tag, following) in enumerate(pairwise(turn.recent.tags)):
-                if tag[0] == "B" and following[0] != "I":  # a segment of one turn is a flicker, and no visit
-                    topics[place] = None
-        for topic in self.newly_final(turn.session, topics):
-            self._returns(visits, topic or None)
+        recent = turn.recent
+        assert recent
+        for place in range(recent.final):
+            if not visits or visits[-1] != recent.topics[place]:
+                self._returns(visits, self._visit(turn, place))
+        if not self._may_return(visits, recent):
+            return False
         visits = list(visits)  # the open turns may yet be revised
-        return any(self._returns(visits, topic) and self.names(topic) for topic, _ in groupby(filter(None, topics)))
+        topics = (self._visit(turn, place) for place in range(recent.final, len(recent.tags)))
+        return any(self._returns(visits, topic) and self.names(topic) for topic in topics)
+
+    def _may_return(self, visits: list[Any], recent: Recent) -> bool:
+        """A quick test that spares most turns the full count."""
+        for topic in set(recent.topics):
+            goes_on = recent.topics[0] == topic and recent.tags[0][0] == "I" and visits[-1:] != [topic]
+            if visits.count(topic) + goes_on + recent.tags.count(f"B-{topic}") >= self.times:
+                return True
+        return False
+
+    def _visit(self, turn: Turn, place: int) -> str | None:
+        """The topic that a place counts for. A segment of one turn is a flicker, and no visit."""
+        assert turn.recent
+        prefixes = "".join(tag[0] for tag in turn.recent.tags[place : place + 2])
+        return None if self.confidence and prefixes in ("BB", "BO") else self.counts_as(turn, place) or None
 
     def _returns(self, visits: list[Any], place: object) -> bool:
         """Note a turn's place. Gives whether that begins one visit too many."""
@@ -237,7 +259,7 @@ class Unusual(_Rule):
     turns: int = Field(4, ge=1, le=64)
 
     def fires(self, turn: Turn) -> bool:
-        if not self.hears(turn.speaker):
+        if self.speaker and not self.hears(turn.speaker):
             return False
         recent = self.progress(turn)
         recent.append(turn.surprise)
@@ -253,15 +275,17 @@ class Unfamiliar(_Rule):
     turns: int = Field(3, ge=1, le=64)
 
     def fires(self, turn: Turn) -> bool:
-        if not self.hears(turn.speaker):
+        if self.speaker and not self.hears(turn.speaker):
             return False
-        progress = self.progress(turn)
-        in_a_row = sum(progress) + 1 if (turn.unfamiliar or 0) >= self.confidence else 0
-        progress[:] = [in_a_row]
-        return bool(in_a_row >= self.turns)
+        if (turn.unfamiliar or 0) < self.confidence:
+            turn.session.progress.pop(self.key, None)
+            return False
+        in_a_row = self.progress(turn)
+        in_a_row[:] = [sum(in_a_row) + 1]
+        return bool(in_a_row[0] >= self.turns)
 
 
-class Missed(Placed, _Phrased):
+class Missed(Placed, Phrased):
     """Fires as the call ends, unless a turn has taken the step."""
 
     when: Literal["missed"]
@@ -273,7 +297,10 @@ class Missed(Placed, _Phrased):
 
     def _takes_step(self, turn: Turn) -> bool:
         if self.topic is not None:
-            return any(self.newly_final(turn.session, list(map(self.names, self.counted(turn)))))
+            assert turn.recent
+            final, size = turn.recent.final, len(turn.recent.tags)
+            turn.session.progress[self.open_key] = [self.is_among(turn, range(final, size))]
+            return self.is_among(turn, range(final))
         return self.said(turn) if self.phrases else self.hears(turn.speaker) and self.place(turn) is not None
 
     def was_taken(self, session: Session) -> bool:

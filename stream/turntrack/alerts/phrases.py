@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 from turntrack.core.session import Turn
@@ -84,9 +84,9 @@ class Phrase:
             raise ValueError("a phrase has no words")
         self.text = text
         self.names_a_mask = bool(_has_mask(text.lower()))  # such as "[CARD]", which only the masked text has
-        # What a turn must hold for the phrase to end in it. Most turns fail this one cheap test.
-        last = fold(words[-1]).replace("'", "").removesuffix("nt")
-        self.ending = "" if last.isdecimal() or self.names_a_mask else last
+        # What the text must hold, however it is spelled. Numbers and masks have too many forms to tell by.
+        stems = [fold(word).replace("'", "").removesuffix("nt") for word in words]
+        self.stems = ["" if stem.isdecimal() or self.names_a_mask else stem for stem in stems]
         self._pattern = _pattern(words)
 
     def spans(self, speech: "_Speech") -> list[tuple[int, int]]:
@@ -108,13 +108,26 @@ class _Speech:
         before = "".join(pieces)
         self.starts = [len("".join(pieces[:count])) for count in range(len(pieces) + 1)]  # of each event
         self.spoken = before + _spaced(_words(turn.heard))
-        self.masked = before + _spaced(_words(fold(turn.text)))
+        self._before, self._turn = before, turn
+
+    @property
+    def masked(self) -> str:
+        return self._before + _spaced(_words(fold(self._turn.text)))
+
+
+def screen(phrases: Iterable[Phrase]) -> Callable[[str], bool]:
+    """A quick test of a folded text, which most turns fail: whether any of the phrases could end in it."""
+    search = re.compile("|".join(re.escape(phrase.stems[-1]) for phrase in phrases)).search
+    return lambda heard: search(heard.replace("'", "")) is not None
 
 
 def find(turn: Turn, phrases: Sequence[Phrase], excuses: Sequence[Phrase]) -> Phrase | None:
     """The first phrase that ends in this turn, unless an excuse is said in the events that hold it."""
     plain = turn.heard.replace("'", "")
-    candidates = [phrase for phrase in phrases if phrase.ending in plain]
+    candidates = [phrase for phrase in phrases if phrase.stems[-1] in plain]
+    if candidates:
+        plain += fold(" ".join(text for speaker, text in turn.earlier if speaker == turn.speaker)).replace("'", "")
+        candidates = [phrase for phrase in candidates if all(stem in plain for stem in phrase.stems)]
     if not candidates:
         return None
     speech = _Speech(turn)

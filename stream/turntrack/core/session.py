@@ -40,7 +40,8 @@ class Settling(msgspec.Struct, array_like=True, gc=False):
     segments: list[StoredSegment] = []
     topic: str = ""  # of the last turn that is final
     open_tags: list[str] = []
-    familiar: list[bool] = []  # for each open tag
+    likelihoods: list[float] = []  # for each open tag, as in `Recent`
+    unfamiliar: int = 0  # likewise
     evidence: Carry = msgspec.field(default_factory=Carry)
     lost_turns: dict[str, int] = {}  # by topic, of the segments that the cap has dropped
 
@@ -98,7 +99,11 @@ class Recent(msgspec.Struct, gc=False):
     tags: list[str]
     topics: list[str]  # empty under O
     likelihoods: list[float]  # of each topic
-    familiar: list[bool]
+    unfamiliar: int  # a bit for each turn, of which the lowest is the newest's
+    final: int  # so many of the first have just become final
+
+    def is_familiar(self, place: int) -> bool:
+        return not self.unfamiliar >> (len(self.tags) - 1 - place) & 1
 
 
 class Turn(msgspec.Struct, gc=False):

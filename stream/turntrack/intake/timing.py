@@ -9,6 +9,8 @@ RESTART_SECONDS = 15.0  # a recogniser's results are seldom later than this
 
 def note_time(session: Session, event: Event) -> bool:
     """Move the call's own time on. Gives whether the event is an utterance that was spoken before an earlier one."""
+    if event.timestamp is None and event.audio_time is None:
+        return False
     stamp = None if event.timestamp is None else epoch_seconds(event.timestamp)
     audio = None if event.audio_time is None else _across_restarts(session, event.audio_time)
     if totals := session.totals:

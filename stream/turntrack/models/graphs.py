@@ -99,6 +99,15 @@ class ModelGraphs:
         return waves.advance(carries, inputs, partial(self._step.run, self.outputs))
 
 
+def each_text_once(turns: list[Turn], encode: Callable[[list[Turn]], Array]) -> Array:
+    """A row for each turn. Calls repeat many lines, from "yes" to the agents' scripts, and each is encoded once."""
+    by_text = {turn.text: turn for turn in turns}
+    if len(by_text) == len(turns):
+        return encode(turns)
+    rows = {text: row for row, text in enumerate(by_text)}
+    return encode(list(by_text.values()))[[rows[turn.text] for turn in turns]]
+
+
 def _speaker_ids(speakers: Sequence[str]) -> dict[str, int]:
     """A bundle may know a speaker by a name, such as "bot", that stands for a role."""
     ids = {speaker.casefold(): index for index, speaker in enumerate(speakers, 1)}

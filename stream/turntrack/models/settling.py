@@ -16,6 +16,10 @@ from turntrack.models import waves
 from turntrack.models.waves import Array
 
 WINDOW = HORIZON + 1
+_CHUNK = 512  # windows at a time, which keeps them in the processor's cache
+_OPEN_BITS = (1 << HORIZON) - 1
+# An I tag that nothing leads up to still names a topic, so some of its probability goes to that topic's B.
+_LATE_BEGINNING = np.float32(0.001)
 _FLOOR = np.float32(1e-6)  # so that no path is impossible, however sure the model is
 
 
@@ -28,56 +32,61 @@ class Settler:
         self._names = np.array([[tags[i] for i in self._begin], [tags[i] for i in self._inside]], object)
         self._topic_names = np.array(self._topics, object)
         self._kept = HORIZON - lags  # turns whose probabilities no head will give again
-        self._nothing = np.ones((self._kept, len(tags)), "<f4").tobytes()
+        self._nothing = np.zeros(1 + self._kept * len(tags), "<f4").tobytes()  # a count of turns, then those rows
 
-    def take_over(self, turns: list[Turn]) -> None:
-        """Make the calls ready. What another model, or an earlier release, has said of one stands as it is."""
+    def take_over(self, turns: list[Turn]) -> list[Settling]:
+        """Each turn's call's settling. What another model, or an earlier release, has said stands as it is."""
+        settlings = []
         for turn in turns:
             session = turn.session
             if session.settling is None:
                 session.settling = Settling(list(session.segments), session.topic or "")
             if session.settling.evidence.model != self._model:
-                _close(session, session.settling, turn.number, turn.earlier)
+                turn.recent = _close(session, session.settling, turn.number, turn.earlier)
                 session.settling.evidence = Carry(self._model, self._nothing)
+            settlings.append(session.settling)
+        return settlings
 
-    def settle(self, turns: list[Turn], newest: Array, updates: list[TopicUpdate]) -> None:
+    def settle(self, turns: list[Turn], settlings: list[Settling], newest: Array, updates: list[TopicUpdate]) -> None:
         """Give each update its revisions. `newest` is [turn, place, tag], and a turn itself has the last place."""
-        settlings = [turn.session.settling for turn in turns if turn.session.settling]
         (windows,) = waves.advance([settling.evidence for settling in settlings], {"newest": newest}, self._slide)
-        windows[np.arange(WINDOW) < WINDOW - _open_counts(settlings)[:, None]] = 1  # such places must not sway a path
-
-        readings = self._decode(windows)
+        readings = [row for start in range(0, len(turns), _CHUNK) for row in self._decode(windows[start:][:_CHUNK])]
         for row, (turn, settling, update) in enumerate(zip(turns, settlings, updates, strict=True)):
-            size = len(settling.open_tags) + 1
             tags, topics, likelihoods = readings[row]
+            before = [*settling.open_tags, update.tag]
+            size = len(before)
             if size < WINDOW:
                 tags, topics, likelihoods = tags[-size:], topics[-size:], likelihoods[-size:]
             if tags[0][0] == "I" and topics[0] != settling.topic:  # it would continue a turn that is final
-                ((tags, topics, likelihoods),) = self._decode(windows[row : row + 1, -size:], after=settling.topic)
-
-            before = [*settling.open_tags, update.tag]
+                ((tags, topics, likelihoods),) = self._decode(windows[row, None, -size:], after=settling.topic)
             if tags != before:
                 pairs = enumerate(zip(before, tags, strict=True), turn.number + 1 - size)
                 update.revised = [Revision(number, new) for number, (old, new) in pairs if new != old]
-            familiar = [*settling.familiar, (turn.unfamiliar or 0) < UNFAMILIAR_FROM]
-            turn.recent = Recent(tags, topics, likelihoods, familiar)
-            settling.open_tags, settling.familiar = tags[-HORIZON:], familiar[-HORIZON:]
+
+            unfamiliar = settling.unfamiliar << 1 | ((turn.unfamiliar or 0) >= UNFAMILIAR_FROM)
+            recent = Recent(tags, topics, likelihoods, unfamiliar, final=int(size == WINDOW))
+            turn.recent = _after(turn.recent, recent) if turn.recent else recent
+            settling.open_tags, settling.likelihoods = tags[-HORIZON:], likelihoods[-HORIZON:]
+            settling.unfamiliar = unfamiliar & _OPEN_BITS
             if size == WINDOW:
                 _make_final(turn.session, settling, tags[0], turn.number - HORIZON, turn.earlier[-HORIZON][0])
 
     def _slide(self, wave: dict[str, Array]) -> tuple[Array, Array]:
-        """The probabilities of each call's window [call, place, tag], and those of them that the next turn needs."""
+        """The probabilities of each call's window [call, place, tag], and what the next turn needs of them."""
         calls = len(wave["carry"])
-        window = np.concatenate([wave["carry"].reshape(calls, self._kept, -1), wave["newest"]], axis=1)
-        return window, window[:, 1 : self._kept + 1].reshape(calls, -1)
+        turns, older = wave["carry"][:, :1] + 1, wave["carry"][:, 1:].reshape(calls, self._kept, -1)
+        window = np.concatenate([older, wave["newest"]], axis=1)
+        window[WINDOW - np.arange(WINDOW) > turns] = 1  # a place before the first turn must sway no path
+        onward = window[:, 1 : self._kept + 1].reshape(calls, -1)
+        return window, np.concatenate([np.minimum(turns, WINDOW), onward], axis=1)
 
     def _decode(self, windows: Array, after: str | None = None) -> list[tuple[list[str], list[str], list[float]]]:
         """For each window: its best tags, their topics, and each topic's probability. `after` is the topic before."""
-        by_place = windows.transpose(1, 2, 0)  # [place, tag, window]
-        begin, inside = by_place[:, self._begin] + _FLOOR, by_place[:, self._inside] + _FLOOR
+        by_place = np.add(windows.transpose(1, 2, 0), _FLOOR, order="C")  # [place, tag, window]
+        begin, inside = by_place[:, self._begin], by_place[:, self._inside]
         inside[:, 0] = 0  # O has no inside
         may_continue = np.array([after in (None, topic) for topic in self._topics], np.float32)
-        topics, continued = best_paths(begin, inside, may_continue)
+        topics, continued = best_paths(begin + _LATE_BEGINNING * inside, inside, may_continue)
         by_topic = begin + inside
         by_topic[:-1] = np.maximum(by_topic[:-1], inside[1:])  # an I tag is as much a claim about the turn before
         likelihoods = np.take_along_axis(by_topic, topics[:, None], axis=1)[:, 0]
@@ -112,14 +121,11 @@ def best_paths(begin: Array, inside: Array, may_continue: Array) -> tuple[Array,
     return topics, continued
 
 
-def _open_counts(settlings: Sequence[Settling]) -> Array:
-    """For each turn of a batch: how many turns of its call are not final, itself included."""
-    so_far: dict[int, int] = {}
-    counts = []
-    for settling in settlings:
-        so_far[id(settling)] = count = so_far.get(id(settling), len(settling.open_tags)) + 1
-        counts.append(count)
-    return np.array(counts)
+def _after(closed: Recent, recent: Recent) -> Recent:
+    """The first reading under a new model, after the turns that were made final for it."""
+    unfamiliar = closed.unfamiliar << 1 | recent.unfamiliar
+    tags, topics = closed.tags + recent.tags, closed.topics + recent.topics
+    return Recent(tags, topics, closed.likelihoods + recent.likelihoods, unfamiliar, closed.final)
 
 
 def _make_final(session: Session, settling: Settling, tag: str, number: int, speaker: str) -> None:
@@ -136,11 +142,14 @@ def _make_final(session: Session, settling: Settling, tag: str, number: int, spe
             session.note_cut("settled_segments")
 
 
-def _close(session: Session, settling: Settling, turns: int, window: Sequence[WindowTurn]) -> None:
+def _close(session: Session, settling: Settling, turns: int, window: Sequence[WindowTurn]) -> Recent:
     """Make every open tag final. They are those of the last of the call's `turns`, as is the `window`."""
     for back, tag in enumerate(settling.open_tags, -len(settling.open_tags)):
         _make_final(session, settling, tag, turns + back, window[back][0])
-    settling.open_tags, settling.familiar = [], []
+    tags = settling.open_tags
+    closed = Recent(tags, [tag[2:] for tag in tags], settling.likelihoods, settling.unfamiliar, len(tags))
+    settling.open_tags, settling.likelihoods, settling.unfamiliar = [], [], 0
+    return closed
 
 
 def sum_up(session: Session, summary: Summary) -> None:

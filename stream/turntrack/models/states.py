@@ -9,7 +9,7 @@ from turntrack.core.session import Session, Turn
 from turntrack.core.updates import StateUpdate, Summary, Update
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, ModelGraphs, rows_as_bytes
+from turntrack.models.graphs import Array, ModelGraphs, each_text_once, rows_as_bytes
 
 
 class StateModel:
@@ -25,9 +25,12 @@ class StateModel:
             if turn.session.state_carry.model != graphs.id:  # the open pointers are another model's
                 hindsight.settle(turn.session, turn.session.path.best)
         run = graphs.with_rebuilds(turns)
-        evidence = graphs.encode([graphs.vocabulary.encode(turn.words) for turn in run])
+        evidence = each_text_once(run, self._evidence)
         speakers = np.array([graphs.speaker_id(turn.speaker) for turn in run])
         return [output[-len(turns) :] for output in graphs.advance(run, {"features": evidence, "speakers": speakers})]
+
+    def _evidence(self, turns: list[Turn]) -> Array:
+        return self.graphs.encode([self.graphs.vocabulary.encode(turn.words) for turn in turns])
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
         return enumerate(self.update(turns))

@@ -12,7 +12,7 @@ from turntrack.core.updates import Summary, TopicUpdate, Update
 from turntrack.intake.text import tokenize
 from turntrack.models import settling
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, ModelGraphs
+from turntrack.models.graphs import Array, ModelGraphs, each_text_once
 
 NO_SPEAKER = -1  # marks the places in a context that lie before the call began
 _CACHED_UTTERANCES = 50_000
@@ -69,7 +69,7 @@ class TopicModel:
         """Moves the sessions' carried values on."""
         run = self.graphs.with_rebuilds(turns)
         if self.part.context == 1:
-            features = self._pool([turn.tokens for turn in run])[:, None]
+            features = each_text_once(run, lambda turns: self._pool([turn.tokens for turn in turns]))[:, None]
             speakers = np.array([self.graphs.speaker_id(turn.speaker) for turn in run])[:, None]
         else:
             features, speakers = self._contexts(run)
@@ -112,13 +112,13 @@ class TopicModel:
 
     def read(self, turns: list[Turn], inference: Inference) -> list[TopicUpdate]:
         """Each turn's live tag, whether its subject is familiar, and what it changes in the turns before it."""
-        self._settler.take_over(turns)  # before this batch's live tags reach the sessions
+        settlings = self._settler.take_over(turns)  # before this batch's live tags reach the sessions
         updates = self.tag(turns, inference.probabilities)
         if inference.unfamiliar is not None:
             chances = inference.unfamiliar.ravel().astype(float).round(4).tolist()
             for turn, update, chance in zip(turns, updates, chances, strict=True):
                 turn.unfamiliar = update.unfamiliar = chance
-        self._settler.settle(turns, inference.newest, updates)
+        self._settler.settle(turns, settlings, inference.newest, updates)
         return updates
 
     def tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:

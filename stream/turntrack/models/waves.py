@@ -3,7 +3,7 @@
 The first turn of every call goes first, then the second of each call that has one, and so on. Each of those is a wave.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,22 +18,23 @@ WaveStep = Callable[[dict[str, Array]], Sequence[Array]]
 
 def advance(carries: Sequence[Carry], inputs: Mapping[str, Array], step: WaveStep) -> list[Array]:
     """The step's outputs, with a row for each turn. `carries` has each turn's call's values, which are moved on."""
-    distinct = list({id(carry): carry for carry in carries}.values())
-    values = _stack(distinct)  # [call, value]
+    identities = list(map(id, carries))
+    distinct = dict(zip(identities, carries, strict=True))
+    values = _stack(distinct.values())  # [call, value]
     if len(distinct) == len(carries):  # one wave, as live traffic nearly always is
         *outputs, values = step({**inputs, "carry": values})
-        _unstack(values, distinct)
+        _unstack(values, carries)
         return outputs
 
-    numbers = {id(carry): number for number, carry in enumerate(distinct)}
-    calls = np.array([numbers[id(carry)] for carry in carries])  # [turn]
+    numbers = {identity: number for number, identity in enumerate(distinct)}
+    calls = np.fromiter(map(numbers.__getitem__, identities), np.int64, len(carries))  # [turn]
     waves, by_wave = _waves(calls), []
     for turns in waves:
         active = calls[turns]
         wave_inputs = {name: rows[turns] for name, rows in inputs.items()}
         *outputs, values[active] = step({**wave_inputs, "carry": values[active]})
         by_wave.append(outputs)
-    _unstack(values, distinct)
+    _unstack(values, distinct.values())
     in_turn_order = np.concatenate(waves).argsort()
     return [np.concatenate(pieces)[in_turn_order] for pieces in zip(*by_wave, strict=True)]
 
@@ -46,12 +47,12 @@ def _waves(calls: Array) -> list[Array]:
     return [by_call[firsts[lengths > depth] + depth] for depth in range(lengths.max())]
 
 
-def _stack(carries: Sequence[Carry]) -> Array:
+def _stack(carries: Collection[Carry]) -> Array:
     joined = bytearray().join([carry.values for carry in carries])
     return np.frombuffer(joined, "<f4").reshape(len(carries), -1)
 
 
-def _unstack(values: Array, carries: Sequence[Carry]) -> None:
+def _unstack(values: Array, carries: Collection[Carry]) -> None:
     for carry, row in zip(carries, rows_as_bytes(values), strict=True):
         carry.values = row
 
