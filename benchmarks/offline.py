@@ -95,9 +95,9 @@ def profile(file: Path, turns: int) -> dict[str, float]:
     inner = [0]
 
     def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any) -> Any:
+        def run(*arguments: Any, **options: Any) -> Any:
             began, before = time.perf_counter_ns(), inner[0]
-            result = function(*arguments)
+            result = function(*arguments, **options)
             elapsed = time.perf_counter_ns() - began
             spent[name] += elapsed - (inner[0] - before)
             inner[0] = before + elapsed
