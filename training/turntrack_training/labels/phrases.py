@@ -14,9 +14,9 @@ from turntrack_training.labels.edges import NO_TOPICS, so_far
 from turntrack_training.labels.turns import Turns, spelling
 from turntrack_training.states.chain import Array
 
-MAX_PHRASES = 12
+MAX_PHRASES = 15
 MAX_CANDIDATES = 20_000
-PRECISION = 0.75  # the least share of a phrase's uses that lie in its topic
+PRECISION = 0.67  # the least share of a phrase's uses that lie in its topic
 PAIR = 0.7  # what a phrase of two words is worth beside a single word
 REPEAT = 0.3  # what a phrase is worth in a segment that already has one
 FADE = 0.7  # what a phrase is worth for each sentence that comes before it in its segment

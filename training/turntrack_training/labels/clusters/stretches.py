@@ -18,7 +18,7 @@ STAY = 0.9
 SEQUEL, SURE_SEQUEL = 0.5, 0.8  # the share of a cluster's calls in which it first comes straight after one other
 DISTINCT = 8.0  # nats by which a topic explains its usual segment better than any other does
 DISTINCT_A_WORD = 0.3
-TRIES = 4
+TRIES = 8
 
 
 def cluster_stretches(turns: Turns, start: int, count: int | None, seed: int, meanings: Array | None) -> "Stretches":
@@ -38,7 +38,7 @@ def cluster_stretches(turns: Turns, start: int, count: int | None, seed: int, me
         return stretches
 
     # Tries can be compared only if they end with as many clusters.
-    return max(map(attempt, range(TRIES if count else 1)), key=Stretches.separation)
+    return max(map(attempt, range(TRIES if count else 1)), key=Stretches.fit)
 
 
 def _neighbours(turns: Turns, reach: int, nearest: int) -> sparse.csr_array:
@@ -80,9 +80,9 @@ class Stretches:
             self._refine(1)
         self._refine(2)
 
-    def separation(self) -> float:
-        """How badly each turn's second-best cluster fits it. A split topic, or a cluster of several, lowers this."""
-        return float(self._misfit() @ self.business / len(self.business))
+    def fit(self) -> float:
+        """In nats: how much better the clusters explain their turns' words than the calls at large do."""
+        return float((self._members() * self._evidence).sum())
 
     def second_reasons(self) -> float:
         """The share of calls that have more than one cluster."""
@@ -94,15 +94,12 @@ class Stretches:
         telling_words = self.business @ (self._turns.says @ self._lasting) / segments.counts.sum()
         return float(min(DISTINCT, DISTINCT_A_WORD * telling_words))
 
-    def _misfit(self) -> Array:
-        """[turn]: the evidence, in and around the turn, against its second-best cluster."""
-        around = self._evidence + self._window @ self._evidence  # [turn, cluster]
-        return np.asarray(-np.sort(around, axis=1)[:, -min(2, around.shape[1])])
-
     def _need(self) -> Array:
-        """[cluster]: how badly the others would fit its turns."""
+        """[cluster]: how badly the second-best cluster fits its turns and those around them."""
+        around = self._evidence + self._window @ self._evidence  # [turn, cluster]
+        second_best = np.sort(around, axis=1)[:, -2]
         members = self._members()
-        return np.asarray(self._misfit() @ members / (members.sum(0) + 1e-9))
+        return np.asarray(-second_best @ members / (members.sum(0) + 1e-9))
 
     def _set_aside(self, step: int) -> None:
         """Silence a step's turns. If it were only dropped, another cluster would learn its words and become it."""
