@@ -8,9 +8,20 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 from turntrack.aliases import Aliases
 from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.reading import settled_tags
 from turntrack.core.updates import Alert, Refusal, StateUpdate, Summary, TopicUpdate
 from turntrack.tracker import Tracker
 
 sys.meta_path.append(Aliases())
 
-__all__ = ["Alert", "InvalidEvent", "Refusal", "StateUpdate", "Summary", "TopicUpdate", "Tracker", "TurntrackError"]
+__all__ = [
+    "Alert",
+    "InvalidEvent",
+    "Refusal",
+    "StateUpdate",
+    "Summary",
+    "TopicUpdate",
+    "Tracker",
+    "TurntrackError",
+    "settled_tags",
+]

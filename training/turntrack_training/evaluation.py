@@ -34,7 +34,7 @@ def _topic_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:
     if measure == "accuracy" and not provenance.is_recorded:
         remarks.append("This bundle does not record its training calls, so make sure that these were none of them.")
     if measure != "fit" and (learned := sum(map(provenance.has_learned, corpus))):
-        remarks.append(f"The {learned:,} calls whose labels it learned from are left out.")
+        remarks.append(f"Calls whose labels it learned from are left out: {learned:,}.")
 
     rng = random.Random(0)
     spoken = [as_speech(dialogue, rng) for dialogue in calls]

@@ -50,5 +50,6 @@ def sum_up(session: Session, summary: Summary) -> None:
     if totals := session.totals:
         lengths = [last - first for first, last in filter(None, (totals.stamps, totals.audio))]
         summary.start = totals.start
-        if lengths and (max(lengths) or session.turns == 1):  # one time for many turns says nothing of their length
-            summary.seconds = round(max(lengths), 3)
+        longest = max(lengths, default=0.0)
+        if longest or (lengths and session.turns == 1):  # one time for many turns says nothing of their length
+            summary.seconds = round(longest, 3)

@@ -76,7 +76,7 @@ def test_a_training_call_under_another_id_is_not_unseen(small_bundle, corpus_fil
     renamed = [replace(call, id=f"new-{call.id}") for call in read_corpus(corpus_file)]
     scores = evaluate(renamed, small_bundle)["topics"]
     assert (scores["measure"], scores["calls"]) == ("accuracy", 12)  # those that were held out
-    assert "68 calls" in scores["note"]
+    assert "left out: 68" in scores["note"]
 
 
 def test_copies_one_topic_and_too_few_calls_are_told(tmp_path, caplog):

@@ -17,7 +17,7 @@ from sklearn.preprocessing import normalize
 
 from turntrack.core.errors import TurntrackError
 from turntrack_training.corpus import MACHINE, Corpus, Dialogue, by_dialogue, utterances_of
-from turntrack_training.labels.clusters.vectors import principal, slow_directions, slow_directions, weighted_by_rarity
+from turntrack_training.labels.clusters.vectors import principal, slow_directions, weighted_by_rarity
 from turntrack_training.labels.turns import Turns
 from turntrack_training.states.chain import Array, Chain, normalised, smooth
 

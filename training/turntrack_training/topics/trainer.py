@@ -134,6 +134,6 @@ def _direction(gradient: Tensor, batch: Batch) -> Tensor:
 
 def _precision(network: Network, device: torch.device) -> AbstractContextManager[Any]:
     """bfloat16 where the processor has it, for the paper's large layers. The default's are too small to gain."""
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)  # older releases of PyTorch cannot say
-    native = device.type == "cpu" and not network.gru and bool(capabilities().get("avx512_bf16"))
+    capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}  # new in PyTorch
+    native = device.type == "cpu" and not network.gru and bool(capabilities.get("avx512_bf16"))
     return torch.autocast("cpu", torch.bfloat16, enabled=native)

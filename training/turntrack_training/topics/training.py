@@ -71,7 +71,7 @@ def train_topics(
     check_writable(out)
     encode = _encoding(encoder, calls)
 
-    scores, unseen_tags = None, {}
+    scores, unseen_tags = None, dict[str, list[str]]()
     if given_dev is None and validation.is_worthwhile(calls):
         scores, unseen_tags = _cross_validated(arch, architecture, calls, encode, seed)
     train, held_out = _prepared(calls, given_dev, encode, seed)

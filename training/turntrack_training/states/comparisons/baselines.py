@@ -64,7 +64,7 @@ class _Memory(NamedTuple):
 
 
 def _keys(dialogues: Array, words: Array) -> Array:
-    return dialogues.astype(np.int64) << 32 | words
+    return np.asarray(dialogues.astype(np.int64) << 32 | words)
 
 
 class _Wave(NamedTuple):
