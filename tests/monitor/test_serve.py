@@ -81,6 +81,13 @@ async def test_it_takes_the_workers_options():
         assert "hotel room" not in str(reply) + await (await client.get("/api/calls/a")).text()
 
 
+async def test_a_rule_whose_speaker_never_speaks_is_reported_once(caplog):
+    async with serving() as (_, client):
+        for _ in range(3):
+            await post(client, [say("a", HOTEL, "channel 0")] * 150)
+    assert sum("'Asked for a manager' listens to 'customer'" in message for message in caplog.messages) == 1
+
+
 async def test_changes_are_refused_from_other_origins():
     async with serving() as (source, client):
         alert = (await post(client, say("a", MANAGER)))["updates"][-1]["id"]

@@ -24,6 +24,7 @@ from turntrack.step import CLOSED_SECONDS, Arrival, Settings, Step
 log = logging.getLogger(__name__)
 MAX_OPEN_CALLS = 25_000
 MAX_REQUEST_BYTES = 4 << 20
+_SPEAKERS_AFTER = 200  # events, by which every speaker that a rule names should have spoken
 _TICK_SECONDS = 0.1
 _TIDY_SECONDS = 60.0
 
@@ -42,6 +43,7 @@ class LocalSource:
         self._due: dict[str, float] = {}  # when each session should next be looked at
         self._origins = itertools.count(time.time_ns())  # so that no call has the id of one before a restart
         self._tidied = 0.0
+        self._events = 0
 
     def now(self) -> float:
         return time.time()
@@ -59,7 +61,14 @@ class LocalSource:
             self.board.note(event, moment)
         for name in {str(event.session_id) for event in events}:
             self._keep(name, self._sessions[name], moment)
+        self._check_speakers(len(events))
         return list(itertools.chain.from_iterable(results))
+
+    def _check_speakers(self, events: int) -> None:
+        if self._events < _SPEAKERS_AFTER <= self._events + events:
+            for message in self.step.alerts.unheard(self.step.alerts.speakers):
+                log.warning("%s", message)
+        self._events += events
 
     def _keep(self, name: str, session: Session, moment: float) -> None:
         self._sessions[name] = session
