@@ -56,6 +56,7 @@ def seconds_to_show(job: Job, broker: str) -> tuple[float, float, float]:
                 time.sleep(0.47)  # out of step with the page's requests
             producer.flush()
             traffic.join()
+            page.wait_for_function("(names) => names.every((name) => name in shown)", arg=list(sent), timeout=120_000)
             shown = page.evaluate("shown")
             waits = [shown[name] / 1000 - began for name, began in sent.items()]
             return statistics.median(waits), max(waits), page.evaluate("gap") / 1000
