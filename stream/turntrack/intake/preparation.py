@@ -17,6 +17,7 @@ from turntrack.intake.text import tokenize
 LEVELS = ("default", "strict")
 KEPT_CHARS = 2000
 EXCERPT_CHARS = 200
+_PLAIN_LINES, _LONGEST_LINE = 4096, 200
 _ANY_DIGIT = re.compile(rf"[\d{HAN_DIGITS}]|\b(?:{'|'.join(DIGIT_NAMES)})\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 
@@ -35,6 +36,8 @@ class Preparer:
         self._roles = Roles(speakers)
         self._mask = Masker(masks, cues, strict=privacy == "strict")
         self.role = lru_cache(1024)(self._role)
+        # Calls repeat many lines. Those that hid nothing are remembered, with their tokens and the context after them.
+        self._plain_lines: dict[tuple[str, str], tuple[list[str], tuple[Any, ...]]] = {}
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
@@ -46,12 +49,20 @@ class Preparer:
 
     def in_call(self, speaker: str | int, text: str, context: list[Any]) -> tuple[str, str, list[str], bool]:
         """As above, and whether the text was cut. `context` starts empty, and goes with the call from turn to turn."""
-        role, tokens = self.role(speaker), tokenize(text)
+        role = self.role(speaker)
+        if not context and (known := self._plain_lines.get((role, text))):
+            tokens, context[:] = known
+            return role, text, tokens, False
+
         # Masking comes first, since a cut could leave half of a number.
-        before = Context(*context) if context else NOTHING
+        tokens, before = tokenize(text), Context(*context) if context else NOTHING
         masked, after = self._mask.in_call(role, text, tokens, before)
         if after is not before:
             context[:] = after if any(after) else ()
+        if before is NOTHING and masked == text and len(text) <= _LONGEST_LINE:
+            if len(self._plain_lines) == _PLAIN_LINES:
+                self._plain_lines.clear()
+            self._plain_lines[role, text] = tokens, tuple(context)
         kept = masked[:KEPT_CHARS]
         return role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
 

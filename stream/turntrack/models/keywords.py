@@ -41,16 +41,25 @@ class Keywords:
         return -math.log(share or self._least_share) or 1.0
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+        by_line: dict[tuple[str, bool], list[str]] = {}  # a batch repeats many lines
         for turn in turns:
-            words = turn.words if turn.text.isascii() else _real_words(turn)
-            if len(words) <= _LONGEST_NAME and turn.earlier and "name" in turn.earlier[-1][1]:
-                words = list(filter(self._is_no_name, words))
-            elif any(map(self._marks_a_name, words)):
-                words = self._apart_from_names(words)
-            elif len(words) <= 2:  # an answer by itself, such as "Prince"
-                words = [word for word in words if word in self._shares or not is_listed_name(word)]
-            self.count(turn.session, words)
+            line = turn.text, bool(turn.earlier) and "name" in turn.earlier[-1][1]
+            words = by_line.get(line)
+            if words is None:
+                by_line[line] = words = list(filter(self._rarity, self._impersonal_words(turn, line[1])))
+            if words:
+                self.count(turn.session, words)
         return ()
+
+    def _impersonal_words(self, turn: Turn, name_was_asked: bool) -> list[str]:
+        words = turn.words if turn.text.isascii() else _real_words(turn)
+        if name_was_asked and len(words) <= _LONGEST_NAME:
+            return list(filter(self._is_no_name, words))
+        if any(map(self._marks_a_name, words)):
+            return self._apart_from_names(words)
+        if len(words) <= 2:  # an answer by itself, such as "Prince"
+            return [word for word in words if word in self._shares or not is_listed_name(word)]
+        return words
 
     def _apart_from_names(self, words: list[str]) -> list[str]:
         """Beside a name or an identifier, an ordinary word may be the rest of it, as in "Jennifer Stone"."""
