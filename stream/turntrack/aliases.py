@@ -34,8 +34,10 @@ MOVED = {
     "turntrack.serving": "turntrack.runtime.serving",
     "turntrack_training.states.baselines": "turntrack_training.states.comparisons.baselines",
     "turntrack_training.states.comparison": "turntrack_training.states.comparisons.table",
+    "turntrack_training.topics.comparison": "turntrack_training.topics.comparisons.table",
+    "turntrack_training.topics.linear": "turntrack_training.topics.comparisons.linear",
     "turntrack_training.topics.proposal": "turntrack_training.labels.proposal",
-    "turntrack_training.topics.scores": "turntrack_training.scores",
+    "turntrack_training.topics.scores": "turntrack_training.scoring.scores",
 }
 
 # Names that left a module which is still there: the module, then each name with its new home.

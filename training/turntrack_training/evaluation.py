@@ -8,9 +8,9 @@ from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
-from turntrack_training.evidence import basis, best_evidence, fair_sample
-from turntrack_training.provenance import Provenance
-from turntrack_training.scores import intervals, score, settled_scores, tag_f
+from turntrack_training.scoring.evidence import basis, best_evidence, fair_sample
+from turntrack_training.scoring.provenance import Provenance
+from turntrack_training.scoring.scores import intervals, score, settled_scores, tag_f
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
 

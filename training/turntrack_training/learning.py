@@ -14,8 +14,8 @@ from turntrack_training.labels.discovery import discover
 from turntrack_training.labels.findings import Labelling
 from turntrack_training.labels.proposal import propose
 from turntrack_training.labels.topics_file import topics_path
-from turntrack_training.provenance import digest
 from turntrack_training.report.page import write_report
+from turntrack_training.scoring.provenance import digest
 from turntrack_training.states.training import STATES, train_states
 from turntrack_training.topics.training import train_topics
 

@@ -44,12 +44,13 @@ def serve(
 
 @with_groups
 def demo(
-    tracking: Tracking,
-    reading: Reading,
-    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Calls to play. [default: the samples]")] = None,
     port: Port = 8600,
     browser: Annotated[bool, Option(help="Whether to open the page.")] = True,
     speed: Annotated[float, Option(min=0.1, max=1000, help="Times the calls' own pace.")] = 3,
+    file: Annotated[Path | None, Argument(metavar="[FILE]", help="Calls to play. [default: the samples]")] = None,
+    *,
+    tracking: Tracking,
+    reading: Reading,
 ) -> None:
     """Watch recorded calls on the wall, and type your own turns. Needs no broker.
 

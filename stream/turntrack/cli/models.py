@@ -149,7 +149,7 @@ def compare(
 
         tables.show(compare_states(corpus, test, states, seed), as_json, tables.state_comparison)
         return
-    from turntrack_training.topics.comparison import compare_topics
+    from turntrack_training.topics.comparisons.table import compare_topics
 
     with tempfile.TemporaryDirectory() as scratch:
         held_out, folder = corpora.read(dev) if dev else None, out or Path(scratch)

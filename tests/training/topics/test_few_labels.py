@@ -8,8 +8,8 @@ from turntrack import Tracker, TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack_training import evaluate, read_corpus, train_topics
 from turntrack_training.corpus import utterances_of
-from turntrack_training.scores import tag_f
-from turntrack_training.topics import teacher
+from turntrack_training.scoring.scores import tag_f
+from turntrack_training.topics.few_labels import teacher
 
 ROWS = made_up(90, topic_words=2)
 CALL = 8  # turns

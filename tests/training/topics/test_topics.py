@@ -15,7 +15,7 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack_training import evaluate, read_corpus, staging, train_topics
 from turntrack_training.topics import architectures, export, served, trainer, training
-from turntrack_training.topics.comparison import compare_topics
+from turntrack_training.topics.comparisons.table import compare_topics
 from turntrack_training.topics.vectors import word_vectors
 
 

@@ -10,7 +10,7 @@ from turntrack_training.corpus import Corpus, by_dialogue, utterances_of
 from turntrack_training.report.calls import Calls, States
 from turntrack_training.report.flow import flow_of, portraits
 from turntrack_training.report.unusual import own_words, unusual_calls
-from turntrack_training.scores import score
+from turntrack_training.scoring.scores import score
 from turntrack_training.topics import served
 
 

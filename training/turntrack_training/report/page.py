@@ -13,12 +13,12 @@ from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus
-from turntrack_training.provenance import Provenance
 from turntrack_training.report import changes, correction, flow, reasons, unusual
 from turntrack_training.report.calls import UNFAMILIAR, Calls, States, Topics
 from turntrack_training.report.examples import Examples, shortened
 from turntrack_training.report.novelty import novelty
 from turntrack_training.report.scoring import scoring
+from turntrack_training.scoring.provenance import Provenance
 
 _CHARTS = {".svg": FlowChart.svg, ".dot": FlowChart.dot, ".gv": FlowChart.dot, ".mmd": FlowChart.mermaid}
 _PAGES = (".html", ".htm")

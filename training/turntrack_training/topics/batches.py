@@ -12,7 +12,7 @@ from torch import Tensor
 
 from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
-from turntrack_training.evidence import is_checked
+from turntrack_training.scoring.evidence import is_checked
 from turntrack_training.speech import as_speech
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec

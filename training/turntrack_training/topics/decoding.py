@@ -9,7 +9,7 @@ from scipy.special import log_softmax, softmax
 from turntrack.models.graphs import Array
 from turntrack.models.topics import Decoder
 from turntrack_training.corpus import Corpus, utterances_of
-from turntrack_training.scores import Prediction, tag_f
+from turntrack_training.scoring.scores import Prediction, tag_f
 
 TOPIC_WEIGHTS = (0.3, 0.1, 1.0)  # never 0, under which a missed change of topic is never made good
 

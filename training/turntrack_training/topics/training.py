@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import random
-from collections import Counter
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -13,29 +12,28 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.reading import is_framing
 from turntrack.models.bundle import Bundle, TopicPart, check_writable
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
-from turntrack_training import provenance
-from turntrack_training.corpus import Corpus, CorpusLike, Dialogue, as_corpus, by_dialogue, split, utterances_of
-from turntrack_training.evidence import basis, fair_sample, is_checked, scored
-from turntrack_training.labels.encoder import SentenceEncoder
-from turntrack_training.scores import score
+from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue, utterances_of
+from turntrack_training.scoring import provenance
+from turntrack_training.scoring.evidence import basis, is_checked, scored
+from turntrack_training.scoring.scores import score
 from turntrack_training.speech import as_speech
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
-from turntrack_training.topics import export, linear, served, teacher, trainer, validation
+from turntrack_training.topics import export, served, trainer
 from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
 from turntrack_training.topics.batches import Coder
+from turntrack_training.topics.comparisons import linear
 from turntrack_training.topics.decoding import Decoding, fit_decoding
 from turntrack_training.topics.familiarity import Familiarity
+from turntrack_training.topics.few_labels import teacher, validation
+from turntrack_training.topics.few_labels.validation import Predictor as Predictor
+from turntrack_training.topics.material import distinct, encoding, prepared, tags_of, warn_of_weaknesses
+from turntrack_training.topics.material import with_dev as with_dev
 from turntrack_training.topics.network import Network
-from turntrack_training.topics.validation import Predictor as Predictor
 
 log = logging.getLogger(__name__)
-DEV_SHARE = 0.15
-MAX_TOPICS = 500
-RELIABLE_CALLS = 100
 
 
 class _Record(NamedTuple):
@@ -66,15 +64,15 @@ def train_topics(
     rows cannot be served: for them only the scores are written.
     """
     architecture, out = choose(arch, window, epochs, vectors), Path(out)
-    calls, given_dev = _distinct(as_corpus(corpus)), None if dev is None else as_corpus(dev)
-    _check(calls)
+    calls, given_dev = distinct(as_corpus(corpus)), None if dev is None else as_corpus(dev)
+    warn_of_weaknesses(calls)
     check_writable(out)
-    encode = _encoding(encoder, calls)
+    encode = encoding(encoder, calls)
 
     scores, unseen_tags = None, dict[str, list[str]]()
     if given_dev is None and validation.is_worthwhile(calls):
         scores, unseen_tags = _cross_validated(arch, architecture, calls, encode, seed)
-    train, held_out = _prepared(calls, given_dev, encode, seed)
+    train, held_out = prepared(calls, given_dev, encode, seed)
     record = _Record(credit, provenance.provenance_file(train, unseen_tags), scores)
     predict = fit(arch, architecture, train, held_out, out, seed, record=record)
     if scores is None:
@@ -87,65 +85,6 @@ def train_topics(
     return scores
 
 
-def _distinct(corpus: Corpus) -> list[Dialogue]:
-    """Without copies, which would be trained on and then scored. Of each call, the best labelled copy stays."""
-    kept: dict[str, Dialogue] = {}
-    for dialogue in corpus:
-        wording = provenance.digest(dialogue)
-        kept[wording] = max(kept.get(wording, dialogue), dialogue, key=_labelling)
-    if len(kept) < len(corpus):
-        log.warning(
-            "%d of %d calls repeat another word for word, and are left out", len(corpus) - len(kept), len(corpus)
-        )
-    return list(kept.values())
-
-
-def _labelling(dialogue: Dialogue) -> tuple[int, int]:
-    return sum(said.by_person for said in dialogue.utterances), sum(bool(said.tag) for said in dialogue.utterances)
-
-
-def _check(corpus: Corpus) -> None:
-    """Say what will keep the tracker from being trusted, before minutes go into it."""
-    labelled = _labelled(corpus)
-    calls = Counter(topic for call in labelled for topic in {said.topic for said in call.utterances} if topic)
-    reasons = [topic for topic in calls if not is_framing(topic)]
-    if len(corpus) < RELIABLE_CALLS:
-        log.warning("%d different calls are too few for a tracker to rely on: it needs some hundreds", len(corpus))
-    if len(reasons) == 1:
-        log.warning("the labels have one topic, %s, so the tracker will give it to every call", reasons[0])
-    if (lone := sorted(topic for topic in reasons if calls[topic] == 1)) and len(labelled) < len(corpus):
-        log.warning(
-            "only one labelled call has %s. The other calls may well have topics that no label names, and those will "
-            "be tagged wrongly: `turntrack discover` finds them",
-            " or ".join(lone[:5]),
-        )
-
-
-def _encoding(encoder: str | None, corpus: Corpus) -> teacher.Encode | None:
-    """The encoder's vectors, worked out once for all that the teacher will be asked."""
-    if encoder is None:
-        return None
-    encode = SentenceEncoder(encoder)
-    if not teacher.needs_teacher(corpus):
-        log.warning("the encoder is not used: it helps only to spread a person's labels, or to tag unlabelled calls")
-        return None
-    texts = list(dict.fromkeys(said.text for said in utterances_of(corpus)))
-    vectors = dict(zip(texts, encode(texts), strict=True))
-    return lambda wanted: np.array([vectors[text] for text in wanted])
-
-
-def _prepared(corpus: Corpus, dev: Corpus | None, encode: teacher.Encode | None, seed: int) -> tuple[Corpus, Corpus]:
-    """Calls to train on, each turn with a tag, and calls to stop and calibrate by."""
-    checked = fair_sample(corpus)
-    if dev is None and len(checked) >= min(len(corpus), validation.FEW_AMONG_OTHERS):
-        dev = split(checked, DEV_SHARE, seed)[1]  # before the teacher learns from them
-        held = set(map(id, dev))
-        corpus = [dialogue for dialogue in corpus if id(dialogue) not in held]
-    if teacher.needs_teacher(corpus):
-        corpus = teacher.taught(corpus, encode)
-    return with_dev(corpus, dev, seed)
-
-
 def _cross_validated(
     name: str, architecture: Architecture, corpus: Corpus, encode: teacher.Encode | None, seed: int
 ) -> tuple[dict[str, Any], dict[str, list[str]]]:
@@ -154,44 +93,13 @@ def _cross_validated(
         architecture = replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
 
     def train(calls: Corpus, folder: Path) -> Predictor:
-        return fit(name, architecture, *_prepared(calls, None, encode, seed), folder, seed)
+        return fit(name, architecture, *prepared(calls, None, encode, seed), folder, seed)
 
     checked, prediction = validation.cross_validate(corpus, train, seed)
     remark = "It is cross-validated, with trackers that had fewer labels and less training, so it errs on the low side."
     tags = by_dialogue(checked, prediction.settled or prediction.tags)
     scores = score(checked, prediction) | basis("accuracy", checked, remark)
     return scores, dict(zip(map(provenance.digest, checked), tags, strict=True))
-
-
-def _labelled(corpus: Corpus) -> list[Dialogue]:
-    labelled = [dialogue for dialogue in corpus if any(utterance.tag for utterance in dialogue.utterances)]
-    if not labelled:
-        raise TurntrackError("the dialogues have no tag or topic column: `turntrack learn` finds their topics")
-    return labelled
-
-
-def with_dev(train: Corpus, dev: Corpus | None, seed: int) -> tuple[Corpus, Corpus]:
-    labelled = _labelled(train)
-    if dev is None:
-        # A person's labels are too precious to hold out while there are others.
-        others = [dialogue for dialogue in labelled if not any(said.by_person for said in dialogue.utterances)]
-        dev = split(others if 2 * len(others) > len(labelled) else labelled, DEV_SHARE, seed)[1]
-        held = set(map(id, dev))
-        train = [dialogue for dialogue in train if id(dialogue) not in held]
-    spelled = {topic.casefold(): topic for said in utterances_of(train) if (topic := said.topic)}
-    for said in utterances_of(dev):
-        if said.tag and said.topic:
-            said.tag = said.tag[:2] + spelled.get(said.topic.casefold(), said.topic)
-    if not {said.tag for said in utterances_of(dev)} & set(tags_of(train)):
-        raise TurntrackError("the dev dialogues have no tag that the training dialogues have")
-    return train, dev
-
-
-def tags_of(train: Corpus) -> list[str]:
-    topics = sorted({said.topic for said in utterances_of(train) if said.topic})
-    if not 1 <= len(topics) <= MAX_TOPICS:
-        raise TurntrackError(f"the dialogues have {len(topics)} topics, and training takes 1 to {MAX_TOPICS}")
-    return ["O", *(f"{prefix}-{topic}" for topic in topics for prefix in "BI")]
 
 
 def can_serve(architecture: Architecture) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from turntrack.core.reading import is_framing
 from turntrack.models.graphs import Array
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of
-from turntrack_training.intervals import share_interval
+from turntrack_training.scoring.intervals import share_interval
 
 CALIBRATION_BINS = 10
 SHUFFLES = 10_000

@@ -13,9 +13,9 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
-from turntrack_training.evidence import basis, best_evidence, is_checked
-from turntrack_training.provenance import Provenance, digest
-from turntrack_training.scores import Prediction, p_value, score
+from turntrack_training.scoring.evidence import basis, best_evidence, is_checked
+from turntrack_training.scoring.provenance import Provenance, digest
+from turntrack_training.scoring.scores import Prediction, p_value, score
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import ARCHITECTURES, Architecture, choose
 from turntrack_training.topics.training import fingerprint, fit, with_dev

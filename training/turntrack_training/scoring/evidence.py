@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from turntrack_training.corpus import DOUBT, Corpus, Dialogue
-from turntrack_training.scores import Prediction, score
+from turntrack_training.scoring.scores import Prediction, score
 
 Measure = Literal["accuracy", "agreement", "fit"]
 NOTES: dict[Measure, str] = {

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from turntrack_training.corpus import Corpus, Dialogue
-from turntrack_training.evidence import fair_sample, is_checked
-from turntrack_training.scores import Prediction
+from turntrack_training.scoring.evidence import fair_sample, is_checked
+from turntrack_training.scoring.scores import Prediction
 
 log = logging.getLogger(__name__)
 FOLDS = 3

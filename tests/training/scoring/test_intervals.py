@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from turntrack_training.intervals import share_interval
+from turntrack_training.scoring.intervals import share_interval
 
 
 @pytest.mark.parametrize("calls", [10, 30])

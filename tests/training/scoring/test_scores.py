@@ -2,7 +2,7 @@ import pytest
 
 from turntrack_training.checks import check_corpora
 from turntrack_training.corpus import Dialogue, Utterance
-from turntrack_training.scores import Prediction, p_value, score
+from turntrack_training.scoring.scores import Prediction, p_value, score
 
 GOLD = ["B-A", "I-A", "B-A", "I-A", "B-B", "I-B", "O", "B-A"]
 SAID = ["B-A", "I-A", "I-A", "O", "B-B", "B-A", "B-B", "B-A"]

@@ -1,0 +1,74 @@
+import csv
+import tomllib
+from dataclasses import replace
+
+import pytest
+
+import turntrack_training
+from tests.support import made_up, run, write_lines
+from turntrack.models.bundle import Bundle
+from turntrack_training import learn, read_corpus
+from turntrack_training.topics import architectures
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    row = architectures.ARCHITECTURES["default"]
+    monkeypatch.setitem(architectures.ARCHITECTURES, "default", replace(row, epochs=1))
+
+
+@pytest.fixture
+def raw(tmp_path):
+    rows = [row | {"tag": None, "act": None} for row in made_up(60, topics=1, topic_words=4)]
+    return write_lines(tmp_path / "calls.jsonl", rows)
+
+
+def review(labels, calls, renames):
+    """As a person would who renames a topic and accepts some calls."""
+    with labels.open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    for row in rows:
+        row["tag"] = row["tag"][:2] + renames.get(row["tag"][2:], row["tag"][2:])
+        if row["session_id"] in calls:
+            row |= {"labelled_by": "person", "checked": "sample"}
+    with labels.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def test_learn_goes_from_raw_calls_to_a_report_and_then_keeps_names_and_ids(raw, tmp_path, brief):
+    out = tmp_path / "model"
+    first = learn(raw, out, count=3)
+    assert first.scores["measure"] == "agreement"
+    assert "greement" in first.report.read_text(encoding="utf-8")
+    names = [topic.name for topic in first.found.topics]
+    assert set(names) <= set(Bundle(out).topic_part().topics)
+    Bundle(out).rename_states({"0": "Opening"})
+
+    topics = out / "labels.topics.toml"
+    phrases = tomllib.loads(topics.read_text(encoding="utf-8"))
+    topics.write_text("".join(f"{name.replace(names[0], 'FIRST')} = {phrases[name]}\n" for name in phrases))
+    assert "FIRST" in [topic.name for topic in learn(raw, out).found.topics]
+
+    review(first.labels, {f"s0-{call}" for call in range(6)}, {names[1]: "SECOND"})
+    again = learn(raw, out)
+    assert (again.found, again.scores["measure"], again.scores["calls"]) == (None, "accuracy", 6)
+    assert {"FIRST", "SECOND", names[2]} <= set(Bundle(out).topic_part().topics)
+    assert not set(names[:2]) & set(Bundle(out).topic_part().topics)
+    assert Bundle(out).state_part().names[0] == "Opening"
+    assert sum(call.checked == "sample" for call in read_corpus(first.labels)) == 6
+
+
+def test_too_few_calls_get_a_message_and_no_model(tmp_path):
+    file = write_lines(tmp_path / "calls.jsonl", [row | {"tag": None} for row in made_up(5)])
+    assert "too few calls" in run("learn", file, "--out", tmp_path / "model", status=1).stderr
+    assert list((tmp_path / "model").iterdir()) == []
+
+
+def test_the_python_api_discovers_proposes_and_reports(raw, small_bundle, tmp_path):
+    found = turntrack_training.discover(raw, tmp_path / "a.csv", count=3)
+    proposed = turntrack_training.propose(raw, found.topics_file, tmp_path / "b.csv")
+    assert [row["tag"] for row in proposed.rows] == [row["tag"] for row in found.rows]
+    turntrack_training.report(tmp_path / "b.csv", tmp_path / "report.html", model=small_bundle)
+    assert "greement" in (tmp_path / "report.html").read_text(encoding="utf-8")

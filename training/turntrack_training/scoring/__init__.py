@@ -1,0 +1,1 @@
+"""Topic scores, their intervals, and what they are worth."""

@@ -1,0 +1,1 @@
+"""Training and scoring when a person has labelled only a few of the calls."""
