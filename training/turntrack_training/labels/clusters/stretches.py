@@ -17,7 +17,7 @@ HABIT = 0.7  # how much of the agreement between far turns is put down to the sp
 STAY = 0.9
 SEQUEL, SURE_SEQUEL = 0.5, 0.8  # the share of a cluster's calls in which it first comes straight after one other
 DISTINCT = 8.0  # nats by which a topic explains its usual segment better than any other does
-DISTINCT_A_WORD = 0.3
+DISTINCT_A_WORD = 0.3  # the same for each telling word, where that comes to less
 TRIES = 8
 
 
