@@ -49,7 +49,7 @@ def discover(
     again += ["--per-call", reasons] if reasons else []
     log.info("wrote %s and %s", out, found.topics_file)
     log.info("to rename, merge or delete topics, edit the second and run `%s`", shlex.join(map(str, again)))
-    _advise(out)
+    _advise(found, out)
 
 
 @with_groups
@@ -70,7 +70,7 @@ def propose(
     if str(out) != "-" and out.is_file():  # else the rows went to standard output or the like
         show_topics(found)
         log.info("wrote %s", out)
-        _advise(out)
+        _advise(found, out)
 
 
 def show_topics(found: "Labelling") -> None:
@@ -80,7 +80,9 @@ def show_topics(found: "Labelling") -> None:
     print(f"Looked for {method}: {found.reason}. {found.other:.1%} of the turns fit no topic, and are tagged O.")
 
 
-def _advise(out: Path) -> None:
+def _advise(found: "Labelling", out: Path) -> None:
+    if all(row["labelled_by"] == "person" for row in found.rows):
+        return
     command = shlex.join(["turntrack", "review", str(out)])
     log.info("these tags are a machine's guesses: to learn how good they are, and correct them, run `%s`", command)
 
