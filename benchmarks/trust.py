@@ -17,7 +17,10 @@ from turntrack.models.topics import TopicModel
 from turntrack_training.corpus import Corpus, read_corpus, utterances_of
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
-from turntrack_training.topics.training import train_topics
+from turntrack_training.topics.architectures import Neural
+from turntrack_training.topics.batches import Coder
+from turntrack_training.topics.familiarity import fit_familiarity
+from turntrack_training.topics.material import tags_of, with_dev
 
 
 def entered(calls: Corpus, model: Path | None, confidence: float | None) -> tuple[float, float]:
@@ -40,11 +43,13 @@ def chances(calls: Corpus, model: Path | None) -> Array:
 
 
 def left_out(topic: str, train: Corpus, test: Corpus) -> tuple[float, float]:
-    """Train without the topic's calls: the AUROC of its turns against the rest, and the share of them flagged."""
-    without = [call for call in train if all(said.topic != topic for said in call.utterances)]
-    with tempfile.TemporaryDirectory() as scratch:
-        train_topics(without, scratch, epochs=1)  # `unfamiliar` is counted, so more epochs would not change it
-        found = chances(test, Path(scratch))
+    """Without the topic's calls in training: the AUROC of its turns against the rest, and the share of them flagged.
+
+    `unfamiliar` does not depend on the network, so none is trained.
+    """
+    without, dev = with_dev([call for call in train if all(said.topic != topic for said in call.utterances)], None, 0)
+    coder = Coder(without, tags_of(without), Neural(), 0)
+    found = fit_familiarity(coder.vocabulary, without, dev).chances(test)
     strange = np.array([said.topic == topic for said in utterances_of(test)])
     return roc_auc_score(strange, found), float((found[strange] >= UNFAMILIAR_FROM).mean())
 
@@ -55,8 +60,7 @@ def main() -> None:
     parser.add_argument("--model", type=Path)
     parser.add_argument("--confidence", type=float, nargs="+", default=[None], help="for the alerts")
     parser.add_argument("--strange", type=Path, help="calls about other things")
-    parser.add_argument("--train", type=Path)
-    parser.add_argument("--leave-out", nargs="+", default=[], metavar="TOPIC", help="needs --train")
+    parser.add_argument("--train", type=Path, help="leave each topic out of these calls in turn")
     options = parser.parse_args()
     test, rng = read_corpus(options.test), random.Random(0)
     for confidence in options.confidence:
@@ -70,9 +74,12 @@ def main() -> None:
         strange = chances(read_corpus(options.strange), options.model)
         auroc = roc_auc_score([0] * len(familiar) + [1] * len(strange), np.r_[familiar, strange])
         print(f"strange calls: AUROC {auroc:.3f}; {(strange >= UNFAMILIAR_FROM).mean():.1%} flagged")
-    train = read_corpus(options.train) if options.leave_out else []
-    for topic in options.leave_out:
-        print("{} left out: AUROC {:.3f}; {:.0%} of its turns flagged".format(topic, *left_out(topic, train, test)))
+    if options.train:
+        train = read_corpus(options.train)
+        topics = sorted({said.topic for said in utterances_of(test) if said.topic and not is_framing(said.topic)})
+        results = {topic: left_out(topic, train, test) for topic in topics}
+        for name, (auroc, flagged) in [*results.items(), ("mean", np.mean(list(results.values()), axis=0))]:
+            print(f"left out, {name}: AUROC {auroc:.3f}; {flagged:.0%} of its turns flagged")
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.core.session import Recent, Session, Turn
 
 ANY = "*"
-CONFIDENCE = 0.85
+CONFIDENCE = 0.9
 _Scalar = str | int | float | bool
 
 

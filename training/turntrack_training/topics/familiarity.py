@@ -5,6 +5,7 @@ topic, the unfamiliar one, has the words that the topics share, and any word at 
 follows the call, and its belief in that last one is the answer.
 """
 
+import random
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, without_symbols
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.onnx_graph import GraphBuilder
+from turntrack_training.speech import as_speech
 from turntrack_training.states.chain import Array, Chain, Layout, forward, normalised
 
 PRIOR_WORDS = 300  # of belief that a topic's words are those of all the calls
@@ -93,6 +95,12 @@ class Familiarity(NamedTuple):
 
     def _moves(self) -> Array:
         return STAY * np.eye(self.states) + (1 - STAY) / self.states
+
+
+def fit_familiarity(vocabulary: Vocabulary, train: Corpus, dev: Corpus) -> Familiarity:
+    rng = random.Random(0)
+    spoken = [as_speech(dialogue, rng) for dialogue in dev]
+    return Familiarity.of(train, vocabulary).calibrated([dev, spoken])
 
 
 def _without_repeats(ids: list[int]) -> list[int]:

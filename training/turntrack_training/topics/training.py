@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import random
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -19,14 +18,13 @@ from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue
 from turntrack_training.scoring import provenance
 from turntrack_training.scoring.evidence import basis, is_checked, scored
 from turntrack_training.scoring.scores import score
-from turntrack_training.speech import as_speech
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.topics import export, served, trainer
 from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
 from turntrack_training.topics.batches import Coder
 from turntrack_training.topics.comparisons import linear
 from turntrack_training.topics.decoding import Decoding, fit_decoding
-from turntrack_training.topics.familiarity import Familiarity
+from turntrack_training.topics.familiarity import fit_familiarity
 from turntrack_training.topics.few_labels import teacher, validation
 from turntrack_training.topics.few_labels.validation import Predictor as Predictor
 from turntrack_training.topics.material import distinct, encoding, prepared, tags_of, warn_of_weaknesses
@@ -89,7 +87,7 @@ def _cross_validated(
     name: str, architecture: Architecture, corpus: Corpus, encode: teacher.Encode | None, seed: int
 ) -> tuple[dict[str, Any], dict[str, list[str]]]:
     """The scores, and the settled tags of each checked call by its digest."""
-    if isinstance(architecture, Neural) and architecture.turn_budget:  # a quarter of the time, for about a point
+    if isinstance(architecture, Neural) and architecture.turn_budget:  # each takes a quarter of the time
         architecture = replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
 
     def train(calls: Corpus, folder: Path) -> Predictor:
@@ -139,19 +137,13 @@ def fit(
     if network.encoder:
         settings = {"arch": name, "seed": seed, "sessions": len(train)} | asdict(architecture)
         settings["vectors"] = Path(architecture.vectors).name  # no machine's paths in a bundle
-        network.encoder.familiarity = _familiarity(coder, train, dev)
+        network.encoder.familiarity = fit_familiarity(coder.vocabulary, train, dev)
         record = record or _Record(credit, provenance.provenance_file(train, {}))
         _save(out, network, coder, decoding, dev, settings, record)
     checkpoint.unlink()
     if not network.encoder:
         return lambda corpus: decoding(logits(corpus), corpus)
     return partial(served.predict, TopicModel(Bundle(out)))
-
-
-def _familiarity(coder: Coder, train: Corpus, dev: Corpus) -> Familiarity:
-    rng = random.Random(0)
-    spoken = [as_speech(dialogue, rng) for dialogue in dev]
-    return Familiarity.of(train, coder.vocabulary).calibrated([dev, spoken])
 
 
 def _save(
