@@ -63,7 +63,11 @@ def format_of(path: Path | None) -> Format:
 @contextmanager
 def _opened(path: Path | None) -> Iterator[BinaryIO]:
     if path is None or str(path) == "-":
-        yield sys.stdout.buffer
+        if isinstance(sys.stdout.buffer, io.RawIOBase):  # under PYTHONUNBUFFERED, where a write may stop halfway
+            with open(sys.stdout.fileno(), "wb", closefd=False) as whole:
+                yield whole
+        else:
+            yield sys.stdout.buffer
         return
     with replacing(path) as draft, ExitStack() as stack:
         stream: Any = stack.enter_context(draft.open("wb"))
