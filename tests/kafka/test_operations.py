@@ -32,10 +32,6 @@ def test_metrics_logs_and_listeners(pipeline):
     wait_until(lambda: worker.metric("turntrack_events_total") == 2)
     for name in ("open_sessions", "dead_letters_total", "tags_total"):
         assert worker.metric(f"turntrack_{name}") == 1
-    assert worker.metric("turntrack_unfamiliar_share") == worker.metric("turntrack_unfamiliar_total") == 0
-    pipeline.send([say("a", "my parrot has swallowed a harmonica and whistles polkas")])
-    wait_until(lambda: worker.metric("turntrack_unfamiliar_total") == 1)
-    assert worker.metric("turntrack_unfamiliar_share") == 0.5
     assert worker.metric("turntrack_latency_seconds_count") >= 1
     listening = [c.laddr for c in psutil.Process(worker.process.pid).net_connections() if c.status == "LISTEN"]
     assert listening == [("127.0.0.1", worker.port)]
@@ -49,6 +45,13 @@ def test_metrics_logs_and_listeners(pipeline):
     assert "zebra" not in worker.log
     (record,) = wait_until(lambda: pipeline.records(pipeline.changelog))
     assert b"zebra, card [CARD]" in record.value()
+
+
+def test_the_share_of_unfamiliar_turns_is_a_metric(pipeline):
+    worker = pipeline.worker().ready()
+    pipeline.send([say("a", "I need a taxi"), say("b", "my parrot has swallowed a harmonica and whistles polkas")])
+    wait_until(lambda: worker.metric("turntrack_events_total") == 2)
+    assert (worker.metric("turntrack_unfamiliar_total"), worker.metric("turntrack_unfamiliar_share")) == (1, 0.5)
 
 
 def test_a_silent_call_alerts_and_then_ends_once(pipeline):
