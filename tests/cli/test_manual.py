@@ -12,8 +12,9 @@ import pytest
 
 from deploy.local_kafka import free_port
 from tests.support import ROOT
+from turntrack import Tracker, settled_tags
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 STOP_SERVICES = "trap 'for job in $(jobs -p); do kill $job; wait $job || exit 1; done' EXIT\n"
 
@@ -55,3 +56,12 @@ def test_links_lead_somewhere(page):
         file = page.parent / (target or page.name)
         assert file.exists()
         assert not heading or f"# {heading.replace('-', ' ')}\n" in file.read_text().lower().replace("-", " ")
+
+
+def test_the_first_call_gives_what_its_page_shows():
+    page = (ROOT / "docs" / "first-call.md").read_text()
+    events = [json.loads(line) for line in BLOCK.search(page)[3].splitlines()]
+    updates = Tracker().track(events)
+    turns = zip(events, updates[::2], settled_tags(updates), updates[1::2], strict=True)
+    for number, (event, topic, settled, state) in enumerate(turns):
+        assert f"| {number} | {event['text']} | `{topic.tag}` | `{settled}` | {state.name} |" in page
