@@ -1,9 +1,9 @@
 """Runs a model's two ONNX graphs: an encoder for each utterance, and a step that carries values through a call."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 import onnxruntime
@@ -11,13 +11,14 @@ import onnxruntime
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
 from turntrack.intake.speakers import Roles
-from turntrack.intake.text import PADDING, Vocabulary, to_words, tokenize
+from turntrack.intake.text import MAX_TOKENS, PADDING, UNKNOWN, Vocabulary, to_words, tokenize
 from turntrack.models import waves
 from turntrack.models.bundle import Bundle, Part
 from turntrack.models.waves import Array as Array
 from turntrack.models.waves import rows_as_bytes as rows_as_bytes
 
-_CHUNK_FLOATS = 100_000  # keeps the encoder's intermediate values in the processor's cache
+_CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
+_PADDING_FLOATS = 40_000  # computing more padding than this takes longer than another run of the encoder
 
 
 # For a program that imported ONNX Runtime before turntrack could set its variable.
@@ -60,21 +61,38 @@ class ModelGraphs:
             alone = np.array([PADDING] * before + utterances[0] + [PADDING] * after, np.int64)
             return self._run_encoder(alone[:, None])
 
-        # Like lengths run together, so that little padding is computed.
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
-        longest_first = lengths.argsort()[::-1]
-        features = np.empty((len(utterances), self.features), np.float32)
-        done = 0
-        while done < len(utterances):
-            positions = before + int(lengths[longest_first[done]]) + after
-            rows = longest_first[done : done + max(1, _CHUNK_FLOATS // (positions * self.features))]
-            ids = np.fromiter(chain.from_iterable([utterances[row] for row in rows.tolist()]), np.int64)
-            tokens = np.full((positions, len(rows)), PADDING, np.int64)  # [position, utterance]
-            is_word = np.arange(positions - before) < lengths[rows, None]  # [utterance, position]
-            tokens[before:].T[is_word] = ids
-            features[rows] = self._run_encoder(tokens)
-            done += len(rows)
+        return self._encode_joined(np.fromiter(chain.from_iterable(utterances), np.int64), lengths, before, after)
+
+    def encode_tokens(self, utterances: Sequence[list[str]], before: int = 0, after: int = 1) -> Array:
+        """As `encode`, from the tokens themselves, which are all looked up in one pass."""
+        if len(utterances) == 1:
+            return self.encode([self.vocabulary.encode(utterances[0])], before, after)
+        lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
+        ids = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
+        return self._encode_joined(np.fromiter(ids, np.int64, lengths.sum()), lengths, before, after)
+
+    def _encode_joined(self, ids: Array, lengths: Array, before: int, after: int) -> Array:
+        """`ids` has the utterances end to end."""
+        starts, lengths = lengths.cumsum() - lengths, np.minimum(lengths, MAX_TOKENS)
+        ids = np.append(ids, PADDING)
+        features = np.empty((len(lengths), self.features), np.float32)
+        for rows in self._of_like_length(lengths, before + after):
+            places = np.arange(-before, lengths[rows[0]] + after)[:, None]
+            is_word = (places >= 0) & (places < lengths[rows])  # [position, utterance]
+            features[rows] = self._run_encoder(ids[np.where(is_word, starts[rows] + places, -1)])
         return features
+
+    def _of_like_length(self, lengths: Array, margin: int) -> Iterator[Array]:
+        """The rows in groups, each with its longest first, so that little padding is computed."""
+        waiting = lengths.argsort()[::-1]
+        while len(waiting):
+            longest = lengths[waiting[0]]
+            fitting = waiting[: 1 + _CHUNK_FLOATS // ((longest + margin) * self.features)]
+            padding = (longest - lengths[fitting]).cumsum() * self.features
+            size = padding.searchsorted(_PADDING_FLOATS)
+            yield waiting[:size]
+            waiting = waiting[size:]
 
     def _run_encoder(self, tokens: Array) -> Array:
         features: Array = self._encoder.run(["features"], {"tokens": tokens})[0]

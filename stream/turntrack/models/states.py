@@ -30,7 +30,7 @@ class StateModel:
         return [output[-len(turns) :] for output in graphs.advance(run, {"features": evidence, "speakers": speakers})]
 
     def _evidence(self, turns: list[Turn]) -> Array:
-        return self.graphs.encode([self.graphs.vocabulary.encode(turn.words) for turn in turns])
+        return self.graphs.encode_tokens([turn.words for turn in turns])
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
         return enumerate(self.update(turns))

@@ -79,8 +79,7 @@ class TopicModel:
         return Inference(live, found.get("newest", live[:, None]), found.get("unfamiliar"))
 
     def _pool(self, utterances: list[list[str]]) -> Array:
-        ids = list(map(self.graphs.vocabulary.encode, utterances))
-        return self.graphs.encode(ids, self.part.width, self.part.width - 1)
+        return self.graphs.encode_tokens(utterances, self.part.width, self.part.width - 1)
 
     def _contexts(self, turns: list[Turn]) -> tuple[Array, Array]:
         """Features and speakers of each turn and those before it. A cache spares the window a second pooling."""
