@@ -19,32 +19,31 @@ WaveStep = Callable[[dict[str, Array]], Sequence[Array]]
 def advance(carries: Sequence[Carry], inputs: Mapping[str, Array], step: WaveStep) -> list[Array]:
     """The step's outputs, with a row for each turn. `carries` has each turn's call's values, which are moved on."""
     identities = list(map(id, carries))
-    distinct = dict(zip(identities, carries, strict=True))
-    values = _stack(distinct.values())  # [call, value]
-    if len(distinct) == len(carries):  # one wave, as live traffic nearly always is
-        *outputs, values = step({**inputs, "carry": values})
+    if len(set(identities)) == len(carries):  # one wave, as live traffic nearly always is
+        *outputs, values = step({**inputs, "carry": _stack(carries)})
         _unstack(values, carries)
         return outputs
 
-    numbers = {identity: number for number, identity in enumerate(distinct)}
-    calls = np.fromiter(map(numbers.__getitem__, identities), np.int64, len(carries))  # [turn]
-    waves, by_wave = _waves(calls), []
+    waves = _waves(identities)
+    calls = [carries[turn] for turn in waves[0].tolist()]
+    values, by_wave = _stack(calls), []  # [call, value]
     for turns in waves:
-        active = calls[turns]
-        wave_inputs = {name: rows[turns] for name, rows in inputs.items()}
-        *outputs, values[active] = step({**wave_inputs, "carry": values[active]})
+        wave_inputs = {name: rows.take(turns, axis=0) for name, rows in inputs.items()}
+        *outputs, values[: len(turns)] = step({**wave_inputs, "carry": values[: len(turns)]})
         by_wave.append(outputs)
-    _unstack(values, distinct.values())
+    _unstack(values, calls)
     in_turn_order = np.concatenate(waves).argsort()
-    return [np.concatenate(pieces)[in_turn_order] for pieces in zip(*by_wave, strict=True)]
+    return [np.concatenate(pieces).take(in_turn_order, axis=0) for pieces in zip(*by_wave, strict=True)]
 
 
-def _waves(calls: Array) -> list[Array]:
-    """The turns of each wave, given each turn's call."""
+def _waves(identities: list[int]) -> list[Array]:
+    """The turns of each wave, given each turn's call. Longer calls come first, so a wave has the first so many."""
+    calls = np.array(identities)
     by_call = calls.argsort(kind="stable")
-    lengths = np.bincount(calls)
-    firsts = lengths.cumsum() - lengths  # where each call begins in `by_call`
-    return [by_call[firsts[lengths > depth] + depth] for depth in range(lengths.max())]
+    _, firsts, lengths = np.unique(calls[by_call], return_index=True, return_counts=True)
+    longest_first = lengths.argsort()[::-1]
+    firsts, lengths = firsts[longest_first], lengths[longest_first]
+    return [by_call[firsts[lengths > depth] + depth] for depth in range(lengths[0])]
 
 
 def _stack(carries: Collection[Carry]) -> Array:
