@@ -4,8 +4,8 @@ The reply often shows what a turn was about. A model with lag heads says so itse
 other shows it by an I tag that its own earlier tags do not allow.
 """
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,8 @@ _OPEN_BITS = (1 << HORIZON) - 1
 # An I tag that nothing leads up to still names a topic, so some of its probability goes to that topic's B.
 _LATE_BEGINNING = np.float32(0.001)
 _FLOOR = np.float32(1e-6)  # so that no path is impossible, however sure the model is
+
+_Reading = tuple[list[str], list[str], list[float]]  # of a window: its tags, their topics, and each topic's probability
 
 
 class Settler:
@@ -51,25 +53,29 @@ class Settler:
         """Give each update its revisions. `newest` is [turn, place, tag], and a turn itself has the last place."""
         (windows,) = waves.advance([settling.evidence for settling in settlings], {"newest": newest}, self._slide)
         readings = [row for start in range(0, len(turns), _CHUNK) for row in self._decode(windows[start:][:_CHUNK])]
-        for row, (turn, settling, update) in enumerate(zip(turns, settlings, updates, strict=True)):
-            tags, topics, likelihoods = readings[row]
-            before = [*settling.open_tags, update.tag]
-            size = len(before)
-            if size < WINDOW:
-                tags, topics, likelihoods = tags[-size:], topics[-size:], likelihoods[-size:]
-            if tags[0][0] == "I" and topics[0] != settling.topic:  # it would continue a turn that is final
-                ((tags, topics, likelihoods),) = self._decode(windows[row, None, -size:], after=settling.topic)
-            if tags != before:
-                pairs = enumerate(zip(before, tags, strict=True), turn.number + 1 - size)
-                update.revised = [Revision(number, new) for number, (old, new) in pairs if new != old]
+        rows_by_call: defaultdict[int, list[int]] = defaultdict(list)  # the latest first
+        for row in reversed(range(len(turns))):
+            rows_by_call[id(settlings[row])].append(row)
 
-            unfamiliar = settling.unfamiliar << 1 | ((turn.unfamiliar or 0) >= UNFAMILIAR_FROM)
-            recent = Recent(tags, topics, likelihoods, unfamiliar, final=int(size == WINDOW))
-            turn.recent = _after(turn.recent, recent) if turn.recent else recent
-            settling.open_tags, settling.likelihoods = tags[-HORIZON:], likelihoods[-HORIZON:]
-            settling.unfamiliar = unfamiliar & _OPEN_BITS
-            if size == WINDOW:
-                _make_final(turn.session, settling, tags[0], turn.number - HORIZON, turn.earlier[-HORIZON][0])
+        # A reading that would continue a final turn on another topic is decoded again, and its call's later turns
+        # wait for it. One window costs nearly as much to decode as a hundred, so all calls go on in rounds.
+        waiting = list(rows_by_call.values())
+        while waiting:
+            for rows in waiting:
+                while rows and _take(turns[rows[-1]], settlings[rows[-1]], readings[rows[-1]], updates[rows[-1]]):
+                    rows.pop()
+            waiting = [rows for rows in waiting if rows]
+            for row, reading in self._decode_again(windows, [rows[-1] for rows in waiting], settlings):
+                readings[row] = reading
+
+    def _decode_again(self, windows: Array, rows: list[int], settlings: list[Settling]) -> Iterator[tuple[int, _Reading]]:
+        """Each row with its best reading among those that may follow its call's last final turn."""
+        by_size = defaultdict(list)
+        for row in rows:
+            by_size[len(settlings[row].open_tags) + 1].append(row)
+        for size, alike in by_size.items():
+            after = [settlings[row].topic for row in alike]
+            yield from zip(alike, self._decode(windows[alike, -size:], after), strict=True)
 
     def _slide(self, wave: dict[str, Array]) -> tuple[Array, Array]:
         """The probabilities of each call's window [call, place, tag], and what the next turn needs of them."""
@@ -80,12 +86,14 @@ class Settler:
         onward = window[:, 1 : self._kept + 1].reshape(calls, -1)
         return window, np.concatenate([np.minimum(turns, WINDOW), onward], axis=1)
 
-    def _decode(self, windows: Array, after: str | None = None) -> list[tuple[list[str], list[str], list[float]]]:
-        """For each window: its best tags, their topics, and each topic's probability. `after` is the topic before."""
+    def _decode(self, windows: Array, after: list[str] | None = None) -> list[_Reading]:
+        """The best reading of each window. `after` has the topic before each, if it is to count."""
         by_place = np.add(windows.transpose(1, 2, 0), _FLOOR, order="C")  # [place, tag, window]
         begin, inside = by_place[:, self._begin], by_place[:, self._inside]
         inside[:, 0] = 0  # O has no inside
-        may_continue = np.array([after in (None, topic) for topic in self._topics], np.float32)
+        may_continue = np.ones((len(self._topics), len(windows)), np.float32)
+        if after:
+            may_continue *= self._topic_names[:, None] == np.array(after, object)
         topics, continued = best_paths(begin + _LATE_BEGINNING * inside, inside, may_continue)
         by_topic = begin + inside
         by_topic[:-1] = np.maximum(by_topic[:-1], inside[1:])  # an I tag is as much a claim about the turn before
@@ -97,14 +105,14 @@ class Settler:
 def best_paths(begin: Array, inside: Array, may_continue: Array) -> tuple[Array, Array]:
     """Viterbi decoding, in which a B tag may follow any tag, and an I tag only its own topic.
 
-    `begin` and `inside` are probabilities [place, topic, window], and `may_continue` [topic] is 1 where the first place
-    may be an I. Gives each place's topic, and whether its tag is an I, as [place, window]. It only multiplies and
-    divides, so a window's result is the same to the last bit in any batch.
+    `begin` and `inside` are probabilities [place, topic, window], and `may_continue`, [topic] or [topic, window], is
+    1 where the first place may be an I. Gives each place's topic, and whether its tag is an I, as [place, window]. It
+    only multiplies and divides, so a window's result is the same to the last bit in any batch.
     """
     places, _, count = begin.shape
     stays = np.empty(begin.shape, bool)  # whether the best path to this topic comes by an I tag
     leaders = np.empty((places, count), int)  # the last topic of the best path of all
-    scores = may_continue[:, None]  # of the best path to each topic, as a share of the leader's
+    scores = may_continue.reshape(len(may_continue), -1)  # of the best path to each topic, as a share of the leader's
     for place in range(places):
         staying = scores * inside[place]
         stays[place] = staying > begin[place]
@@ -119,6 +127,29 @@ def best_paths(begin: Array, inside: Array, may_continue: Array) -> tuple[Array,
         if place:
             topics[place - 1] = np.where(continued[place], topics[place], leaders[place - 1])
     return topics, continued
+
+
+def _take(turn: Turn, settling: Settling, reading: _Reading, update: TopicUpdate) -> bool:
+    """Make it the call's reading, unless it would continue a final turn on another topic. Gives whether it did."""
+    tags, topics, likelihoods = reading
+    before = [*settling.open_tags, update.tag]
+    size = len(before)
+    if size < WINDOW:
+        tags, topics, likelihoods = tags[-size:], topics[-size:], likelihoods[-size:]
+    if topics[0] != settling.topic and tags[0][0] == "I":
+        return False
+    if tags != before:
+        pairs = enumerate(zip(before, tags, strict=True), turn.number + 1 - size)
+        update.revised = [Revision(number, new) for number, (old, new) in pairs if new != old]
+
+    unfamiliar = settling.unfamiliar << 1 | ((turn.unfamiliar or 0) >= UNFAMILIAR_FROM)
+    recent = Recent(tags, topics, likelihoods, unfamiliar, 1 if size == WINDOW else 0)
+    turn.recent = _after(turn.recent, recent) if turn.recent else recent
+    settling.open_tags, settling.likelihoods = tags[-HORIZON:], likelihoods[-HORIZON:]
+    settling.unfamiliar = unfamiliar & _OPEN_BITS
+    if recent.final:
+        _make_final(turn.session, settling, tags[0], turn.number - HORIZON, turn.earlier[-HORIZON][0])
+    return True
 
 
 def _after(closed: Recent, recent: Recent) -> Recent:
