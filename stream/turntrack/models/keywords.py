@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from itertools import filterfalse
 
+from turntrack.core.memo import memoised
 from turntrack.core.session import Session, Turn
 from turntrack.core.updates import Summary, Update
 from turntrack.intake.privacy.lexicon import is_listed_name, is_spelled_like_a_name, looks_personal
@@ -19,6 +19,7 @@ _COMMON_SHARE = 0.1
 _NAME_MARKS = {"name", "address", "mr", "mrs", "ms", "[name]", "[address]", "[number]", "[phone]", "[card]"}
 _NEAR = range(-1, 3)  # the places around a mark that a name may fill
 _LONGEST_NAME = 4  # words
+_KNOWN_WORDS = 1 << 15
 
 
 class Keywords:
@@ -26,8 +27,9 @@ class Keywords:
         """`shares` gives, for each known word, the share of training calls that use it."""
         self._shares = shares
         self._least_share = min(shares.values(), default=1 / math.e)
-        self._rarity = lru_cache(1 << 14)(self._rarity_of)
-        self._marks_a_name = lru_cache(1 << 14)(self._may_mark_a_name)
+        self._rarity = memoised(self._rarity_of, _KNOWN_WORDS)
+        self._marks_a_name = memoised(self._may_mark_a_name, _KNOWN_WORDS)
+        self._matters = memoised(lambda word: bool(self._rarity(word)) or self._marks_a_name(word), _KNOWN_WORDS)
 
     def _rarity_of(self, word: str) -> float:
         """0 for a word that is never a keyword."""
@@ -41,25 +43,21 @@ class Keywords:
         return -math.log(share or self._least_share) or 1.0
 
     def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
-        by_line: dict[tuple[str, bool], list[str]] = {}  # a batch repeats many lines
         for turn in turns:
-            line = turn.text, bool(turn.earlier) and "name" in turn.earlier[-1][1]
-            words = by_line.get(line)
-            if words is None:
-                by_line[line] = words = list(filter(self._rarity, self._impersonal_words(turn, line[1])))
-            if words:
+            if words := self._impersonal_words(turn):
                 self.count(turn.session, words)
         return ()
 
-    def _impersonal_words(self, turn: Turn, name_was_asked: bool) -> list[str]:
+    def _impersonal_words(self, turn: Turn) -> list[str]:
         words = turn.words if turn.text.isascii() else _real_words(turn)
-        if name_was_asked and len(words) <= _LONGEST_NAME:
+        if len(words) <= _LONGEST_NAME and turn.earlier and "name" in turn.earlier[-1][1]:
             return list(filter(self._is_no_name, words))
-        if any(map(self._marks_a_name, words)):
+        notable = list(filter(self._matters, words))  # most words are neither keywords nor marks
+        if any(map(self._marks_a_name, notable)):
             return self._apart_from_names(words)
         if len(words) <= 2:  # an answer by itself, such as "Prince"
-            return [word for word in words if word in self._shares or not is_listed_name(word)]
-        return words
+            return [word for word in notable if word in self._shares or not is_listed_name(word)]
+        return notable
 
     def _apart_from_names(self, words: list[str]) -> list[str]:
         """Beside a name or an identifier, an ordinary word may be the rest of it, as in "Jennifer Stone"."""

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from itertools import repeat
 from typing import NamedTuple
 
+from turntrack.core.memo import memoised
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.lexicon import Lexicon, read_data, shipped_lexicon, without_accents
 from turntrack.intake.privacy.spans import LETTERS, MASK, Span, fold
@@ -53,8 +54,8 @@ class Describer:
         """Only `frame_words`, which every industry uses, count as themselves. Other words count as their kind."""
         self.lexicon, self.frame_words = lexicon, frame_words
         self.kind = lru_cache(8192)(self._kind)
-        self.may_be_name = lru_cache(8192)(self._may_be_name)
-        self._labels = lru_cache(8192)(self._label)
+        self.may_be_name = memoised(self._may_be_name, 1 << 15)
+        self._labels = memoised(self._label, 1 << 15)
 
     def _may_be_name(self, word: str) -> bool:
         if not word[0].isalpha() or len(word) < 2 or not without_accents(word):
