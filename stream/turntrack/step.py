@@ -154,20 +154,9 @@ class Step:
     def _next_turn(self, session: Session, event: Event, out_of_order: bool) -> Turn:
         assert event.speaker is not None and event.text is not None
         speaker, text, tokens, truncated = self.prepare.in_call(event.speaker, event.text, session.masking)
-        turn = Turn(
-            session=session,
-            number=session.turns,
-            speaker=speaker,
-            text=text,
-            tokens=tokens,
-            words=to_words(text, tokens),
-            earlier=session.window,
-            event=event,
-            time=session.time,
-            meta=session.read_meta(),
-            out_of_order=out_of_order,
-            truncated=truncated,
-        )
+        words, meta = to_words(text, tokens), session.read_meta()
+        turn = Turn(session, session.turns, speaker, text, tokens, words, session.window, event, session.time, meta)
+        turn.out_of_order, turn.truncated = out_of_order, truncated
         session.turns += 1
         session.window = [*session.window, (speaker, text)][-self._window :]
         return turn
@@ -270,11 +259,15 @@ def _is_repeat(session: Session, event: Event) -> bool:
     identity = event.identity
     if identity is None or event.type != "utterance":
         return False
-    # A record of the first release knows an utterance by its bare id.
-    known_as = event.repeats if session.totals else (*event.repeats, str(event.utterance_id))
-    if any(_digest(name) in session.recent_ids for name in known_as):
+    digest = _digest(identity)
+    if digest in session.recent_ids:
         return True
-    session.recent_ids = (session.recent_ids + _digest(identity))[-MAX_RECENT_IDS * ID_DIGEST_BYTES :]
+    other_names = [] if event.has_words else [*event.repeats]
+    if not session.totals:  # a record of the first release knows an utterance by its bare id
+        other_names.append(str(event.utterance_id))
+    if other_names and any(_digest(name) in session.recent_ids for name in other_names):
+        return True
+    session.recent_ids = (session.recent_ids + digest)[-MAX_RECENT_IDS * ID_DIGEST_BYTES :]
     return False
 
 

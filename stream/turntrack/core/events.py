@@ -55,12 +55,16 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
     meta: Annotated[Meta | None, msgspec.Meta(description="Agent, queue and so on; passed through")] = None
 
     @property
+    def has_words(self) -> bool:
+        return self.text is not None and self.text != "" and not self.text.isspace()
+
+    @property
     def identity(self) -> str | None:
         """What a repeat of this utterance shares with it. Each channel of a call may count its ids from 0."""
         if self.utterance_id is None:
             return None
         # An empty final must leave its id free for the words that follow under it.
-        return self._spoken_identity if self.text and not self.text.isspace() else f"\n{self._spoken_identity}"
+        return self._spoken_identity if self.has_words else f"\n{self._spoken_identity}"
 
     @property
     def repeats(self) -> tuple[str, ...]:
