@@ -24,7 +24,8 @@ _NOISE = re.compile(
 _SPLIT_NEGATION = re.compile(  # some recognisers write "can t" or "do n't"
     r"\b(ai|ca|wo|do|does|did|is|was|are|were|has|have|had|could|would|should) ?n(?: ?' ?| )t\b"
 )
-_INNER_APOSTROPHE = re.compile(r"(?<=\w)'(?=\w)")
+_may_be_negated = re.compile(r"n(?: ?' ?| )t\b").search
+_INNER_APOSTROPHE = re.compile(r"'(?<=\w')(?=\w)")  # a search is far quicker when it starts with a literal
 _has_mask = re.compile(r"\[[a-z]+\]").search
 
 
@@ -48,12 +49,15 @@ def fold(text: str) -> str:
 
 
 def _words(folded: str) -> list[str]:
-    text = _INNER_APOSTROPHE.sub(_APOSTROPHE, _SPLIT_NEGATION.sub(r"\1n't", _NOISE.sub(" [noise] ", folded)))
+    text = _NOISE.sub(" [noise] ", folded)
+    if _may_be_negated(text):
+        text = _SPLIT_NEGATION.sub(r"\1n't", text)
+    text = _INNER_APOSTROPHE.sub(_APOSTROPHE, text)
     return [_DIGITS.get(word, word) for word in without_symbols(tokenize(text))]
 
 
 def _spaced(words: Sequence[str]) -> str:
-    return "".join(f"{word} " for word in words)
+    return " ".join([*words, ""])
 
 
 def _pattern(words: Sequence[str]) -> re.Pattern[str]:
@@ -117,8 +121,16 @@ class _Speech:
 
 def screen(phrases: Iterable[Phrase]) -> Callable[[str], bool]:
     """A quick test of a folded text, which most turns fail: whether any of the phrases could end in it."""
-    search = re.compile("|".join(re.escape(phrase.stems[-1]) for phrase in phrases)).search
-    return lambda heard: search(heard.replace("'", "")) is not None
+    endings = {phrase.stems[-1] for phrase in phrases}
+
+    def may_hold(heard: str) -> bool:
+        plain = heard.replace("'", "")
+        for ending in endings:  # noqa: SIM110 (twice as fast as `any`, or as one pattern)
+            if ending in plain:
+                return True
+        return False
+
+    return may_hold
 
 
 def find(turn: Turn, phrases: Sequence[Phrase], excuses: Sequence[Phrase]) -> Phrase | None:
