@@ -21,7 +21,7 @@ _Scalar = str | int | float | bool
 
 
 class _Rule(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False, defer_build=True)
 
     name: str = Field(min_length=1, max_length=80)
     message: str = Field("", max_length=500)
@@ -241,8 +241,9 @@ class Loop(Placed):
     def _visit(self, turn: Turn, place: int) -> str | None:
         """The topic that a place counts for. A segment of one turn is a flicker, and no visit."""
         assert turn.recent
-        prefixes = "".join(tag[0] for tag in turn.recent.tags[place : place + 2])
-        return None if self.confidence and prefixes in ("BB", "BO") else self.counts_as(turn, place) or None
+        tags = turn.recent.tags
+        is_flicker = tags[place][0] == "B" and place + 1 < len(tags) and tags[place + 1][0] != "I"
+        return None if self.confidence and is_flicker else self.counts_as(turn, place) or None
 
     def _returns(self, visits: list[Any], place: object) -> bool:
         """Note a turn's place. Gives whether that begins one visit too many."""
