@@ -17,23 +17,7 @@ DATA = Path(__file__).with_name("data")
 SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email")
 _ANNOUNCING = (*SECRETS, "hints")
 _NAMING = ("harmless", "times", "amounts", *_ANNOUNCING)
-_FREQUENT_TOKENS = {
-    "your",
-    "my",
-    "please",
-    "with",
-    "what",
-    "the",
-    "you",
-    "call",
-    "good",
-    "how",
-    "new",
-    "on",
-    "to",
-    "no",
-    "in",
-}
+_FREQUENT_TOKENS = set("a for good how i in me my new no on please the to what with you your".split())  # noqa: SIM905
 _SEPARATOR = re.compile(r"[\s-]+")
 _NO_WORD = "[<&\\"  # how masks and markup begin
 NAMED_AFTER = re.compile(r",? (?:is|was|that's) (?:my|the|your) (?:[a-z]+ )?|(?:就)?是我的")  # as in "1596 is my PIN"
@@ -77,7 +61,7 @@ def _read_lists(path: Path) -> dict[str, list[str]]:
 
 def _rarity(token: str) -> int:
     """A guess at how few turns have the token."""
-    return 0 if token in _FREQUENT_TOKENS else 1 if token == "number" else len(token)
+    return 0 if token in _FREQUENT_TOKENS else 1 if token in ("number", "call") else len(token)
 
 
 class Phrases:

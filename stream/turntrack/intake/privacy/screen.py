@@ -11,9 +11,8 @@ _SHORTEST_SECRET = 6  # digits, when no cue announces them
 _SHORTEST_CARD = 13
 _NUMBER_TOKENS = NUMBER_WORDS.difference(HAN_DIGITS)
 _AT = "at"
-_has_figure = re.compile(rf"[\d{HAN_DIGITS}]").search
-_has_ascii_figure = re.compile("[0-9]").search
 _figures = re.compile(rf"\d+(?::\d\d)?|[{HAN_DIGITS}]").findall
+_ascii_figures = re.compile("[0-9][0-9]*(?::[0-9][0-9])?").findall  # unlike +, a first digit lets the search skip ahead
 _is_clock_time = re.compile(r"(?:[01]?\d|2[0-4]):[0-5]\d").fullmatch
 _has_domain = re.compile(r"\.(?:[A-Za-z]| (?i:com|org|net|edu|gov|co|info)\b)").search
 
@@ -41,21 +40,22 @@ class Screen:
         self._triggers = cues.announcing.triggers | emails.TRIGGERS | emails.WEAK_TRIGGERS | _NUMBER_TOKENS | {_AT}
 
     def __call__(self, text: str, tokens: list[str]) -> Signs:
-        figures = bool(_has_ascii_figure(text) if text.isascii() else _has_figure(text))
+        figures = _ascii_figures(text) if text.isascii() else _figures(text)
         if self._triggers.isdisjoint(tokens):
-            return Signs(False, False, True, False, self._is_unannounced(text, tokens, 0)) if figures else NO_SIGNS
+            if not figures:
+                return NO_SIGNS
+            return Signs(False, False, True, False, self._is_unannounced(text, tokens, figures, 0))
         found = self._triggers.intersection(tokens)
         email = not emails.TRIGGERS.isdisjoint(found)
         if _AT in found and not email:
             email = not emails.WEAK_TRIGGERS.isdisjoint(found) or bool(_has_domain(text))
         words = 0 if _NUMBER_TOKENS.isdisjoint(found) else sum(map(_NUMBER_TOKENS.__contains__, tokens))
-        unannounced = (figures or words > 0) and self._is_unannounced(text, tokens, words)
+        unannounced = bool(figures or words) and self._is_unannounced(text, tokens, figures, words)
         announcing = self._cues.announcing
         cues = not announcing.triggers.isdisjoint(found) and announcing.possible(tokens, found)
-        return Signs(bool(cues), email, figures, words > 0, unannounced)
+        return Signs(bool(cues), email, bool(figures), words > 0, unannounced)
 
-    def _is_unannounced(self, text: str, tokens: list[str], number_words: int) -> bool:
-        figures = _figures(text)
+    def _is_unannounced(self, text: str, tokens: list[str], figures: list[str], number_words: int) -> bool:
         most_digits = 4 * number_words + len("".join(figures))  # "triple 4" is four digits
         if _SHORTEST_SECRET <= most_digits < _SHORTEST_CARD and ":" in text:
             most_digits -= sum(len(figure) for figure in figures if _is_clock_time(figure))
