@@ -14,7 +14,6 @@ from turntrack.intake.privacy.numbers import NumberFinder
 from turntrack.intake.privacy.screen import NO_SIGNS, Screen, Signs
 from turntrack.intake.privacy.secrets import find_secret_numbers
 from turntrack.intake.privacy.spans import MASK, Span, fold, hide
-from turntrack.intake.privacy.strict.finder import StrictFinder
 from turntrack.intake.text import tokenize
 
 _MOST_PASSES = 8
@@ -31,7 +30,11 @@ class Masker:
         self._cues = Cues(cues)
         self._screen = Screen(self._cues)
         self._numbers = NumberFinder(self._cues)
-        self._strict = StrictFinder(self._cues) if strict else None
+        self._strict = None
+        if strict:  # its patterns take a while to compile
+            from turntrack.intake.privacy.strict.finder import StrictFinder
+
+            self._strict = StrictFinder(self._cues)
 
     def __call__(self, text: str) -> str:
         """Mask a text that stands alone, with every search."""
