@@ -104,7 +104,13 @@ def test_a_new_subject_raises_unfamiliar(tmp_path):
 
 
 def test_stuck_survives_an_audio_time_that_starts_again(tmp_path):
-    events = [say("a", "What is the balance of my bank account?", audio_time=time) for time in (500, 560, 5, 40, 70)]
+    events = [
+        say("a", "What is the balance of my bank account?", audio_time=500),
+        say("a", "Could I get your account number, please?", "agent", audio_time=560),
+        say("a", "I have forgotten my account number", audio_time=5),
+        say("a", "What is your mother's maiden name?", "agent", audio_time=40),
+        say("a", "It is Smith", audio_time=70),
+    ]
     assert alerts_of(tmp_path, 'when = "stuck"; topic = "BANK"; seconds = 100', events) == [4]
 
 
