@@ -6,6 +6,7 @@ from typing import Any
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import KINDS, Event, parse_object, validate
 from turntrack.intake import vendors
+from turntrack.intake.framing import unframed
 from turntrack.intake.markup import event_text
 from turntrack.intake.vendors import Fields as Fields
 
@@ -73,7 +74,7 @@ class Feed:
         self._fields = fields
 
     def decode(self, raw: bytes | None) -> list[Event]:
-        return self.convert(parse_object(raw))
+        return self.convert(parse_object(raw and unframed(raw)))
 
     def convert(self, record: Fields) -> list[Event]:
         if self._fields:
