@@ -12,7 +12,8 @@ import msgspec
 from turntrack.alerts.evaluation import Alerts
 from turntrack.alerts.rules import read_rules
 from turntrack.core.errors import TurntrackError
-from turntrack.core.events import MAX_META_BYTES, Event, Meta
+from turntrack.core.events import Event, Meta
+from turntrack.core.meta import merge_meta
 from turntrack.core.parts import StepPart
 from turntrack.core.reading import HORIZON
 from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Totals, Turn
@@ -276,8 +277,7 @@ def _digest(name: str) -> bytes:
 
 
 def _merge_meta(session: Session, meta: Meta) -> None:
-    merged = msgspec.json.encode((session.read_meta() or {}) | meta)
-    if len(merged) > MAX_META_BYTES:
-        merged = msgspec.json.encode(meta)
+    merged, was_cut = merge_meta(session.read_meta(), meta)
+    session.meta = msgspec.json.encode(merged)
+    if was_cut:
         session.note_cut("meta")
-    session.meta = merged
