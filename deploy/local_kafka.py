@@ -23,16 +23,25 @@ def missing_tools() -> list[str]:
     return [tool for tool in ("java", "mvn") if not shutil.which(tool)]
 
 
-def java(*arguments: str) -> list[str]:
-    """The command that runs a class of Kafka's. The jars are fetched on first use."""
-    jars = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    if not jars.exists():
-        draft = jars.with_suffix(f".{os.getpid()}")
+def jars(pom: Path = POM) -> Path:
+    """The folder of a project file's dependencies, which are fetched on first use."""
+    folder = CACHE / f"kafka-{hashlib.sha256(pom.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        draft = folder.with_suffix(f".{os.getpid()}")
         subprocess.run(
-            ["mvn", "-q", "-B", "-f", POM, "dependency:copy-dependencies", f"-DoutputDirectory={draft}"], check=True
+            ["mvn", "-q", "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={draft}"], check=True
         )
-        draft.rename(jars)
-    return ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{jars}/*", *arguments]
+        try:
+            draft.rename(folder)
+        except OSError:  # another process was quicker
+            shutil.rmtree(draft)
+    return folder
+
+
+def java(*arguments: str, classes: Path | None = None) -> list[str]:
+    """The command that runs a class of Kafka's, with a folder of further `classes`."""
+    path = os.pathsep.join(map(str, filter(None, [jars() / "*", classes])))
+    return ["java", "-Xmx512m", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", path, *arguments]
 
 
 def free_port() -> int:
@@ -46,7 +55,13 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def new_cluster_id() -> str:
+    return uuid.uuid4().hex[:21] + "A"
+
+
 class Broker:
+    """By default a cluster of its own. It also loads any classes in the subfolder `classes`."""
+
     def __init__(
         self,
         folder: Path,
@@ -54,10 +69,11 @@ class Broker:
         listeners: Sequence[str] = (),
         settings: Mapping[str, object] | None = None,
         format_options: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
         self.folder, self.port = folder, port or free_port()
         self.address = f"127.0.0.1:{self.port}"
-        self._format_options = format_options
+        self._format_options = ["-t", cluster_id or new_cluster_id(), *format_options]
         self._process: subprocess.Popen[bytes] | None = None
         controller = f"127.0.0.1:{free_port()}"
         self._settings = {
@@ -83,11 +99,13 @@ class Broker:
         self.folder.mkdir(parents=True, exist_ok=True)
         properties, log = self.folder / "server.properties", self.folder / "broker.log"
         properties.write_text("".join(f"{name}={value}\n" for name, value in self._settings.items()))
+        classes = self.folder / "classes"
         with log.open("ab") as output:
             if not (self.folder / "data" / "meta.properties").exists():
-                options = ["-t", uuid.uuid4().hex[:21] + "A", "-c", str(properties), *self._format_options]
-                subprocess.run(java("kafka.tools.StorageTool", "format", *options), stdout=output, check=True)
-            command = java("kafka.Kafka", str(properties))
+                options = ["-c", str(properties), *self._format_options]
+                command = java("kafka.tools.StorageTool", "format", *options, classes=classes)
+                subprocess.run(command, stdout=output, stderr=output, check=True)
+            command = java("kafka.Kafka", str(properties), classes=classes)
             self._process = subprocess.Popen(command, stdout=output, stderr=output, start_new_session=True)
         deadline = time.monotonic() + 120
         while not is_listening(self.port):
@@ -97,10 +115,41 @@ class Broker:
             time.sleep(0.1)
         return self._process.pid
 
+    def send(self, how: signal.Signals) -> None:
+        if self._process:
+            self._process.send_signal(how)
+
     def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
         if self._process:
             self._process.send_signal(how)
             self._process.wait()
+
+
+def three_brokers(folder: Path, relays: Sequence[int] = ()) -> list[Broker]:
+    """One cluster with three copies of everything. Start them side by side, since none listens without a quorum.
+
+    A client that comes through one of the `relays` is sent to all of them. Each must lead to its broker's `port`.
+    """
+    nodes, cluster_id = range(3), new_cluster_id()
+    ports, inner, controllers = ([free_port() for _ in nodes] for _ in range(3))
+    brokers = []
+    for node in nodes:
+        own = f"INNER://127.0.0.1:{inner[node]},CONTROLLER://127.0.0.1:{controllers[node]}"
+        settings = {
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{other}@127.0.0.1:{controllers[other]}" for other in nodes),
+            "listeners": f"PLAINTEXT://127.0.0.1:{ports[node]},{own}",
+            "advertised.listeners": f"PLAINTEXT://127.0.0.1:{(relays or ports)[node]},{own}",
+            "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,INNER:PLAINTEXT,CONTROLLER:PLAINTEXT",
+            "inter.broker.listener.name": "INNER",
+            "default.replication.factor": 3,
+            "offsets.topic.replication.factor": 3,
+            "min.insync.replicas": 2,
+            "log.cleaner.backoff.ms": 500,
+            "log.cleaner.dedupe.buffer.size": 16 << 20,
+        }
+        brokers.append(Broker(folder / f"broker-{node}", ports[node], settings=settings, cluster_id=cluster_id))
+    return brokers
 
 
 def _running(pid_file: Path) -> int | None:
