@@ -49,6 +49,11 @@ def traffic(calls, turns=12, seed=0, name="call"):
     return [next(scripts[call]) for call in order]
 
 
+def in_parts(events, count):
+    size = -(-len(events) // count)
+    return [events[start : start + size] for start in range(0, len(events), size)]
+
+
 def plain(updates):
     return json.loads(msgspec.json.encode(updates))
 

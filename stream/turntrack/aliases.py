@@ -44,6 +44,7 @@ MOVED = {
 RELOCATED = {
     "turntrack.cli.data": {"propose": "turntrack.cli.labels"},
     "turntrack.cli.models": {"report": "turntrack.cli.analysis"},
+    "turntrack.kafka.faust_internals": {"outlasting_outages": "turntrack.kafka.aiokafka_internals"},
     "turntrack_training.corpus": {"word_shares": "turntrack_training.vocabulary"},
 }
 

@@ -9,11 +9,12 @@ import urllib.error
 import urllib.request
 import uuid
 from functools import cached_property
+from pathlib import Path
 
 import confluent_kafka
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
-from deploy.local_kafka import Broker, free_port
+from deploy.local_kafka import Broker, free_port, jars
 from tests.support import COMMAND, plain, values, wait_until
 from turntrack import Tracker
 
@@ -34,7 +35,7 @@ phrases = ["anything else"]
 
 
 class Cluster:
-    """One broker, with a listener for each kind of security."""
+    """One broker, with a listener for each kind of security. The user `limited` has only the rights it is granted."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -52,13 +53,22 @@ class Cluster:
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": folder / "client.crt",
             "listener.name.mutual.ssl.client.auth": "required",
-            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "connections.max.reauth.ms": 3600_000,  # with any limit, a connection also ends with its token
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS;User:tracker;User:CN=client",
+            "create.topic.policy.class.name": "ManagedPolicy",
             "log.cleaner.backoff.ms": 200,
         }
+        policy = Path(__file__).with_name("ManagedPolicy.java")
+        subprocess.run(["javac", "-proc:none", "-cp", jars() / "*", "-d", folder / "classes", policy], check=True)
         login = "org.apache.kafka.common.security.{}LoginModule required{};"
         for listener in ("sasl", "clear"):
             key = f"listener.name.{listener}.{{}}.sasl.jaas.config"
-            settings[key.format("plain")] = login.format("plain.Plain", f' user_tracker="{PASSWORD}"')
+            passwords = f' user_tracker="{PASSWORD}" user_limited="{PASSWORD}"'
+            settings[key.format("plain")] = login.format("plain.Plain", passwords)
+            unsigned = ' unsecuredLoginStringClaim_sub="broker"'  # it checks a token's claims, and no signature
+            settings[key.format("oauthbearer")] = login.format("oauthbearer.OAuthBearer", unsigned)
             settings |= {key.format(f"scram-sha-{bits}"): login.format("scram.Scram", "") for bits in (256, 512)}
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name=tracker,password={PASSWORD}]" for bits in (256, 512)]
         listeners = [f"{name}://{address}" for name, address in self.addresses.items()]
@@ -109,9 +119,9 @@ class Service:
 class Pipeline:
     """One prefix. Its clients are librdkafka's, so that they share no fault with the worker's."""
 
-    def __init__(self, cluster, folder, full):
+    def __init__(self, cluster, folder, full, name="t"):
         self.cluster, self.folder, self.full = cluster, folder, full
-        self.prefix, self.services, self.sent = f"t{uuid.uuid4().hex[:8]}", [], []
+        self.prefix, self.services, self.sent = f"{name}{uuid.uuid4().hex[:8]}", [], []
         self.changelog, self.input = f"{self.prefix}-sessions-changelog", f"{self.prefix}.utterances"
         self.rules = folder / "rules.toml"
         self.rules.write_text(RULES)
@@ -123,6 +133,19 @@ class Pipeline:
         topic = topic or self.input
         self.admin.create_topics([NewTopic(topic, partitions, config=config)])[topic].result()
         wait_until(lambda: topic in self.admin.list_topics().topics)
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        wait_until(lambda: topic not in self.admin.list_topics().topics)
+
+    def settings_of(self, topic):
+        resource = ConfigResource("topic", topic)
+        found = self.admin.describe_configs([resource])[resource].result()
+        return {name: entry.value for name, entry in found.items() if entry.source == 1}  # the topic's own
+
+    def compact_eagerly(self):
+        eager = {"min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0, "max.compaction.lag.ms": 100}
+        self.configure(self.changelog, eager | {"segment.ms": 100})
 
     def configure(self, topic, settings):
         entries = [ConfigEntry(k, str(v), incremental_operation=AlterConfigOpType.SET) for k, v in settings.items()]
@@ -172,6 +195,22 @@ class Pipeline:
             records += [record for record in batch if not record.error()]
         return records
 
+    def holds(self, topic):
+        """All that the topic has at this moment."""
+        found = self.admin.list_topics().topics.get(topic)
+        options = {"group.id": "reader", "enable.auto.commit": False, "enable.partition.eof": True}
+        reader = confluent_kafka.Consumer(self.cluster.options | options | {"fetch.wait.max.ms": 20})
+        unread, records = set(found.partitions if found else ()), []
+        reader.assign([confluent_kafka.TopicPartition(topic, partition, -2) for partition in unread])
+        while unread:
+            record = wait_until(lambda: reader.consume(1, 1))[0]
+            if record.error():
+                unread.discard(record.partition())
+            else:
+                records.append(record)
+        reader.close()
+        return records
+
     def read(self, *names):
         return [json.loads(record.value()) for name in names for record in self.records(f"{self.prefix}.{name}")]
 
@@ -182,12 +221,13 @@ class Pipeline:
     def expected(self, **options):
         return values(plain(Tracker(rules=self.rules, **options).track(self.sent)))
 
-    def assert_exact(self):
+    def assert_exact(self, dead_letters=0):
         """The outputs are those of an undisturbed run in one process, and any repeat is identical."""
         expected = self.expected()
         wait_until(lambda: len({update["id"] for update in self.read(*OUTPUTS)}) >= len(expected), 180)
         assert values(self.read(*OUTPUTS)) == expected
-        assert self.read("dead-letters") == []
+        letters = self.holds(f"{self.prefix}.dead-letters")
+        assert len({json.loads(letter.value())["id"] for letter in letters}) == dead_letters
 
     def close(self):
         for service in self.services:

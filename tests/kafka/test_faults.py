@@ -13,17 +13,31 @@ import pytest
 from aiokafka import AIOKafkaProducer
 
 from tests.kafka.cluster import PARTITIONS
-from tests.support import end, say, traffic, wait_until
+from tests.support import end, in_parts, say, traffic, wait_until
+from turntrack.kafka.aiokafka_internals import outlasting_outages
 from turntrack.kafka.connection import started
 from turntrack.kafka.delivery import deliver
-from turntrack.kafka.faust_internals import outlasting_outages
 from turntrack.models import bundle
 from turntrack_models import DEFAULT_BUNDLE
 
-
-def in_parts(events, count):
-    size = -(-len(events) // count)
-    return [events[start : start + size] for start in range(0, len(events), size)]
+FREEZE = """
+import os, signal, turntrack.kafka.changelog as changelog
+deliver, pending = changelog.deliver, [True]
+async def freezing(producer, outbox, timeout):
+    if outbox and pending and pending.pop():
+        os.kill(os.getpid(), signal.SIGSTOP)
+    return await deliver(producer, outbox, timeout)
+changelog.deliver = freezing
+"""
+DIE_AFTER_WAKING = """
+async def dying(producer, outbox, timeout):
+    try:
+        return await freezing(producer, outbox, timeout)
+    finally:
+        if outbox:
+            os._exit(9)
+changelog.deliver = dying
+"""
 
 
 def test_a_stop_and_a_start_halfway_change_nothing(pipeline):
@@ -87,28 +101,45 @@ def test_one_two_three_and_again_one_worker_under_load(pipeline):
 
 
 def test_a_worker_frozen_in_mid_batch_past_its_session_timeout(pipeline):
-    freeze = """
-import os, signal, turntrack.kafka.changelog as changelog
-deliver, pending = changelog.deliver, [True]
-async def freezing(producer, outbox, timeout):
-    if outbox and pending and pending.pop():
-        os.kill(os.getpid(), signal.SIGSTOP)
-    return await deliver(producer, outbox, timeout)
-changelog.deliver = freezing
-"""
     first, second, third, fourth = in_parts(traffic(100), 4)
     pipeline.send(first)
-    frozen = pipeline.worker(patch=freeze)
+    frozen = pipeline.worker(patch=FREEZE)
     wait_until(lambda: psutil.Process(frozen.process.pid).status() == psutil.STATUS_STOPPED)
     pipeline.send(second)
     other = pipeline.worker()
     wait_until(lambda: other.metric("turntrack_events_total") == len(first + second))
-    frozen.process.send_signal(signal.SIGCONT)  # it now writes stale records after the other's
+    frozen.process.send_signal(signal.SIGCONT)  # it now sends stale records after the other's
     wait_until(lambda: frozen.log.count('"recovered"') >= 2)
     pipeline.send(third)
     for worker in (other, frozen):
         worker.stop()
     pipeline.send(fourth)
+    pipeline.worker()
+    pipeline.assert_exact()
+
+
+def test_a_stale_write_then_the_owner_s_death_and_then_compaction(pipeline):
+    first, second, third = in_parts(traffic(40), 3)
+    pipeline.send(first)
+    frozen = pipeline.worker(patch=FREEZE + DIE_AFTER_WAKING)
+    wait_until(lambda: psutil.Process(frozen.process.pid).status() == psutil.STATUS_STOPPED)
+    pipeline.send(second)
+    owner = pipeline.worker()
+    wait_until(lambda: owner.metric("turntrack_events_total") == len(first + second))
+    owner.stop()
+    frozen.process.send_signal(signal.SIGCONT)
+    assert frozen.process.wait(60) == 9
+    pipeline.compact_eagerly()
+
+    def is_compacted():
+        for partition in range(PARTITIONS):  # only a later write closes a segment
+            pipeline.producer.produce(pipeline.changelog, None, "later", partition)
+        pipeline.producer.flush()
+        keys = [record.key() for record in pipeline.holds(pipeline.changelog) if record.value()]
+        return len(keys) == len(set(keys)) == 40
+
+    wait_until(is_compacted)
+    pipeline.send(third)
     pipeline.worker()
     pipeline.assert_exact()
 
@@ -179,8 +210,7 @@ def test_recovery_after_the_changelog_was_compacted_and_its_sessions_deleted(pip
     soon = "import turntrack.step as step; step.CLOSED_SECONDS = 1"
     first, second = in_parts(traffic(8, name="open"), 2)
     worker = pipeline.worker(patch=soon).ready()
-    eager = {"segment.ms": 100, "min.cleanable.dirty.ratio": 0, "delete.retention.ms": 0, "max.compaction.lag.ms": 100}
-    pipeline.configure(pipeline.changelog, eager)
+    pipeline.compact_eagerly()
     pipeline.send(first + traffic(40, name="done"))
     wait_until(lambda: len({r.key() for r in pipeline.records(pipeline.changelog) if r.value() is None}) == 40)
     wait_until(lambda: worker.metric("turntrack_open_sessions") == 8)
@@ -214,8 +244,7 @@ def test_a_recreated_input_topic_is_not_mistaken_for_a_replay(pipeline):
     worker = pipeline.worker()
     wait_until(lambda: worker.metric("turntrack_events_total") == len(first))
     worker.stop()
-    pipeline.admin.delete_topics([pipeline.input])[pipeline.input].result()
-    wait_until(lambda: pipeline.input not in pipeline.admin.list_topics().topics)
+    pipeline.delete(pipeline.input)
     pipeline.create()
     del pipeline.producer
     pipeline.send(second)

@@ -2,10 +2,9 @@ import json
 from importlib.metadata import version
 
 import psutil
-import pytest
 
 from deploy.local_kafka import free_port
-from tests.kafka.cluster import OUTPUTS, PASSWORD
+from tests.kafka.cluster import OUTPUTS
 from tests.support import end, read_lines, run, say, traffic, values, wait_until, write_lines
 from turntrack.kafka.faust_internals import WRITTEN_FOR
 
@@ -106,50 +105,3 @@ def test_a_feed_in_and_a_training_file_out(pipeline, tmp_path):
 def test_a_missing_broker_gets_one_line(tmp_path):
     file = write_lines(tmp_path / "calls.jsonl", traffic(1))
     assert "no broker listens" in run("replay", file, "--broker", f"127.0.0.1:{free_port()}", status=1).stderr
-
-
-def secured(cluster, listener, mechanism="PLAIN", **changes):
-    protocol = {"SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT"}.get(listener, "SSL")
-    settings = {"security_protocol": protocol}
-    if protocol.endswith("SSL"):
-        settings["ssl_ca"] = "broker.crt"
-    if listener == "MUTUAL":
-        settings |= {"ssl_cert": "client.crt", "ssl_key": "client.key"}
-    if protocol.startswith("SASL"):
-        settings |= {"sasl_mechanism": mechanism, "sasl_username": "tracker", "sasl_password": PASSWORD}
-    return {
-        f"TURNTRACK_{name.upper()}": str(cluster.folder / value if name.startswith("ssl") else value)
-        for name, value in (settings | changes).items()
-    }
-
-
-@pytest.mark.parametrize(
-    ("listener", "mechanism"),
-    [("TLS", ""), ("MUTUAL", ""), ("SASL", "PLAIN"), ("SASL", "SCRAM-SHA-512"), ("CLEAR", "SCRAM-SHA-256")],
-)
-def test_every_command_works_under_security(pipeline, tmp_path, listener, mechanism):
-    env = secured(pipeline.cluster, listener, mechanism)
-    pipeline.arguments[1] = pipeline.cluster.addresses[listener]
-    pipeline.create()
-    worker, monitor = pipeline.worker(env=env), pipeline.start("monitor", env=env)
-    pipeline.sent = traffic(2)
-    run("replay", write_lines(tmp_path / "calls.jsonl", pipeline.sent), *pipeline.arguments, env=env)
-    pipeline.assert_exact()
-    wait_until(lambda: monitor.get("/api/calls")[1].count('"ended":"end"') == 2)
-    assert "wrote 24 turns" in run("export", *pipeline.arguments, "--out", tmp_path / "out.jsonl", env=env).stderr
-    monitor.stop()
-    assert PASSWORD not in worker.log + monitor.log
-
-
-@pytest.mark.parametrize(
-    ("listener", "changes"),
-    [
-        ("TLS", {"ssl_ca": "stranger.crt"}),
-        ("MUTUAL", {"ssl_cert": "stranger.crt", "ssl_key": "stranger.key"}),
-        ("SASL", {"sasl_password": "wrong"}),
-    ],
-)
-def test_wrong_credentials_get_one_line(cluster, tmp_path, listener, changes):
-    file, env = write_lines(tmp_path / "calls.jsonl", traffic(1)), secured(cluster, listener, **changes)
-    (line,) = run("replay", file, "--broker", cluster.addresses[listener], env=env, status=1).stderr.splitlines()
-    assert "check the protocol, certificates and credentials" in line

@@ -136,6 +136,7 @@ class DeadLetter(msgspec.Struct, tag_field="type", tag="dead-letter", omit_defau
     partition: int
     offset: int
     excerpt: str | None = None
+    last_offset: int | None = None  # where the letter is for a range of deleted records
 
 
 Update = TopicUpdate | StateUpdate | Summary | Alert | Refusal

@@ -1,61 +1,122 @@
 """Writes the tables' changes to Kafka behind the live work, and reads them back."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterable, Mapping
 
-from aiokafka import AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError
 
-from turntrack.kafka.connection import Connection, read_to_end, started
-from turntrack.kafka.delivery import Outgoing, deliver
+from turntrack.kafka.connection import Connection, insisting, read_to_end
+from turntrack.kafka.delivery import Fenced, Outgoing, deliver
 from turntrack.kafka.table import Table
+
+log = logging.getLogger(__name__)
+_REFUSAL_MS = 300
 
 
 class Changelog:
     def __init__(self, connection: Connection, producer: AIOKafkaProducer, tables: Mapping[int, Table]) -> None:
         self._connection, self._producer, self._tables = connection, producer, tables
+        self._reader: AIOKafkaConsumer | None = None
         self._unsaved: dict[int, dict[bytes | None, Outgoing]] = {}  # the last change of each session
-        self._saving: asyncio.Task[None] | None = None
-        self.contested: set[int] = set()  # partitions that another worker has written to
+        self._saving: asyncio.Task[bool] | None = None
+        self._emptied: set[int] = set()  # partitions that have lost what was written to them
+        self.contested: set[int] = set()  # partitions that hold something other than this worker wrote
+        self.fenced: set[int] = set()  # partitions that another worker has taken over
 
     def note(self, partition: int, changes: Iterable[Outgoing]) -> None:
-        for change in changes:
-            self._unsaved.setdefault(partition, {})[change[0]] = change
+        self._unsaved.setdefault(partition, {}).update((change[0], change) for change in changes)
 
-    async def save(self) -> None:
-        """Return once the broker has every change noted so far. After one failure, every call fails."""
+    async def save(self) -> bool:
+        """Whether the broker now has every change noted so far, as it has unless a partition is fenced.
+
+        After one failure, every call fails.
+        """
         self._saving = asyncio.create_task(self._save(self._saving))
-        await asyncio.shield(self._saving)  # or a cancelled caller would lose the changes under way
+        return await asyncio.shield(self._saving)  # or a cancelled caller would lose the changes under way
 
-    async def _save(self, previous: asyncio.Task[None] | None) -> None:
+    async def _save(self, previous: asyncio.Task[bool] | None) -> bool:
         if previous:
             await previous
         unsaved, self._unsaved = self._unsaved, {}
-        outbox = {(self._connection.changelog, p): list(changes.values()) for p, changes in unsaved.items()}
-        ends = await deliver(self._producer, outbox, self._connection.delivery_timeout)
-        for (partition, changes), end in zip(unsaved.items(), ends, strict=True):
-            table = self._tables[partition]
-            if table.position + len(changes) == end:
-                table.position = end
-            else:
-                self.contested.add(partition)
+        await asyncio.gather(*(self._write(p, list(changes.values())) for p, changes in unsaved.items() if changes))
+        return not self.fenced
+
+    async def _write(self, partition: int, changes: list[Outgoing]) -> None:
+        table, outbox = self._tables[partition], {(self._connection.changelog, partition): changes}
+        try:
+            (end,) = await deliver(self._producer, outbox, self._connection.delivery_timeout)
+        except Fenced:
+            self.fenced.add(partition)
+            return
+        start = end - len(changes)
+        if start == table.position:
+            table.position = end
+        elif start < table.position:
+            self._note_emptied()
+        else:
+            self.contested.add(partition)
+
+    async def check(self) -> bool:
+        """Notice a changelog that has been made anew, though no call is speaking. False if it gives no answer."""
+        positions = {self._place(partition): table.position for partition, table in self._tables.items()}
+        if self._reader and positions:
+            try:
+                ends = await self._reader.end_offsets(list(positions))
+            except KafkaError:
+                return False
+            if any(ends[place] < position for place, position in positions.items()):
+                self._note_emptied()
+        return True
+
+    def _note_emptied(self) -> None:
+        log.warning("%s has lost records, so the calls in memory are written again", self._connection.changelog)
+        self._emptied |= self._tables.keys()
+        self.contested |= self._tables.keys()
 
     async def restore(self, partitions: list[int], on_progress: Callable[[], None]) -> None:
-        """Read what the tables lack, and write again what a stale record has overwritten."""
+        """Read what the tables lack."""
         await self.save()
-        self.contested -= set(partitions)
-        tables, places = self._tables, [TopicPartition(self._connection.changelog, p) for p in partitions]
-        if not places:
-            return
-        async with started(self._connection.consumer(max_partition_fetch_bytes=2 << 20)) as consumer:
-            consumer.assign(places)
-            ends = await consumer.end_offsets(places)
-            for place in places:
-                consumer.seek(place, tables[place.partition].position)
-            async for entries in read_to_end(consumer, ends):
-                tables[entries[0].partition].restore(entries)
-                on_progress()
-            for place in places:
-                tables[place.partition].position = await consumer.position(place)
+        if partitions:
+            await self._read([self._place(partition) for partition in partitions], on_progress)
+
+    async def repair(self, partitions: list[int]) -> None:
+        """Write again what the changelog has lost, or a bad record has overwritten."""
         for partition in partitions:
-            self.note(partition, tables[partition].repairs())
+            self.note(partition, self._tables[partition].repairs())
         await self.save()
+
+    async def _read(self, places: list[TopicPartition], on_progress: Callable[[], None]) -> None:
+        is_first = self._reader is None
+        reader = self._reader = self._reader or await insisting(self._open)
+        reader.assign(places)
+        reader.pause(*places)
+        ends = await insisting(lambda: reader.end_offsets(places))
+        if any(ends[place] < self._tables[place.partition].position for place in places):
+            self._note_emptied()
+        for place in places:
+            if place.partition in self._emptied:
+                self._tables[place.partition].forget_changelog()
+            self._emptied.discard(place.partition)
+            self.contested.discard(place.partition)
+            reader.seek(place, self._tables[place.partition].position)
+        reader.resume(*places)
+        if is_first and not any(ends.values()):  # so that a missing right shows now, and not after the first crash
+            for entries in (await reader.getmany(timeout_ms=_REFUSAL_MS)).values():
+                self._tables[entries[0].partition].restore(entries)
+        async for entries in read_to_end(reader, ends):
+            self._tables[entries[0].partition].restore(entries)
+            on_progress()
+        for place in places:
+            self._tables[place.partition].position = await reader.position(place)
+        reader.pause(*places)
+
+    async def _open(self) -> AIOKafkaConsumer:
+        """Kept open, since a new client may first try a broker that hangs."""
+        reader = self._connection.consumer()
+        await reader.start()
+        return reader
+
+    def _place(self, partition: int) -> TopicPartition:
+        return TopicPartition(self._connection.changelog, partition)

@@ -12,11 +12,14 @@ from aiokafka.admin import AIOKafkaAdminClient
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import Event, Meta
+from turntrack.core.meta import merge_meta
 from turntrack.core.reading import revise
 from turntrack.core.updates import Summary, TopicUpdate, call_of
 from turntrack.intake.feeds import Feed
 from turntrack.intake.preparation import Preparer
 from turntrack.kafka.connection import Connection, read_to_end, started
+from turntrack.kafka.records import time_of
+from turntrack.kafka.rights import naming_missing_rights
 from turntrack.kafka.topics import INPUT, partition_counts
 from turntrack.rows.collector import RowCollector
 from turntrack.rows.shapes import Row, RowKind, Timed, TurnUpdate
@@ -62,11 +65,12 @@ async def _records(connection: Connection, topic: str) -> AsyncIterator[Any]:
     if not count:
         raise TurntrackError(f"there is no topic {topic}: check --prefix")
     places = [TopicPartition(topic, partition) for partition in range(count)]
-    async with started(connection.consumer()) as consumer:
-        consumer.assign(places)
-        async for records in read_to_end(consumer, await consumer.end_offsets(places)):
-            for record in records:
-                yield record
+    with naming_missing_rights(connection.prefix):
+        async with started(connection.consumer()) as consumer:
+            consumer.assign(places)
+            async for records in read_to_end(consumer, await consumer.end_offsets(places)):
+                for record in records:
+                    yield record
 
 
 class _Heard:
@@ -82,7 +86,7 @@ class _Heard:
     def add(self, event: Event) -> None:
         if not self._identities.isdisjoint(event.repeats):
             return
-        self._meta = self._meta | (event.meta or {})
+        self._meta, _ = merge_meta(self._meta, event.meta or {})
         if event.type == "utterance" and event.speaker is not None and event.text is not None:
             self._identities.add(event.identity)
             speaker, text, _, _ = self._prepare.in_call(event.speaker, event.text, self._masking)
@@ -102,13 +106,13 @@ async def _from_events(records: AsyncIterator[Any], feed: Feed, prepare: Prepare
             skipped += 1
             continue
         for event in events:
-            name = str(event.session_id)
-            if name in ended and record.timestamp - ended[name] <= CLOSED_SECONDS * 1000:
+            name, time = str(event.session_id), time_of(record)
+            if name in ended and time - ended[name] <= CLOSED_SECONDS * 1000:
                 skipped += event.type == "utterance"
                 continue
             calls[name, ended.get(name)].add(event)
             if event.type == "end":
-                ended[name] = record.timestamp
+                ended[name] = time
     if skipped:
         log.warning("left out %d records that a worker would dead-letter", skipped)
     return {key: call.rows for key, call in calls.items() if call.rows}

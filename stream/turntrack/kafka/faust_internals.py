@@ -1,4 +1,4 @@
-"""Every use of Faust's and aiokafka's private names. Written against the pinned versions, which a test guards.
+"""Every use of Faust's private names. Written against the pinned version, which a test guards.
 
 Stock Faust passes events on one at a time, commits past errors, and drops what it has queued when partitions move.
 This consumer hands the agent a whole poll as one event, polls again only when the agent is done with it, and commits
@@ -11,28 +11,27 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
 
 import faust
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError
+from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
 
+from turntrack.aliases import relocated
+from turntrack.kafka import offsets
+from turntrack.kafka.aiokafka_internals import Standing, Writer, group_error, standings
 from turntrack.kafka.connection import Connection
+from turntrack.kafka.rights import DENIALS
 
+__getattr__ = relocated(__name__)
 WRITTEN_FOR = {"faust-streaming": "0.15.3", "aiokafka": "0.14.0"}
 POLL_RECORDS = 2000
 SURVEY_SECONDS = 0.5
 COMMIT_SECONDS = 0.5  # a crash repeats the updates of about so long
-_FRESH_SECONDS = 5.0
+_Result = TypeVar("_Result")
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # Faust's services log each start and stop under their subclass's module
-
-
-def outlasting_outages(producer: AIOKafkaProducer) -> AIOKafkaProducer:
-    """aiokafka fails a batch that has had no leader for 40 s, and spends its sequence number. Our timeout decides."""
-    producer._message_accumulator._batch_ttl = float("inf")
-    return producer
 
 
 class Poll(NamedTuple):
@@ -43,15 +42,23 @@ class Poll(NamedTuple):
 class Handler(Protocol):
     """`before_commit` may come at any time. The others come one at a time."""
 
-    async def on_assigned(self, partitions: list[int]) -> None: ...
+    @property
+    def next_writer(self) -> Writer:
+        """Who will write the changelog after the next assignment."""
+
+    async def on_assigned(self, partitions: list[int], earlier: Mapping[int, list[Writer]]) -> None:
+        """`earlier` has those who may still be writing to each partition."""
 
     async def on_records(self, records: list[Any]) -> None: ...
 
-    async def on_survey(self, lags: Mapping[int, int | None]) -> None:
-        """Every record polled so far is done. A lag is None where the broker has not answered lately."""
+    async def on_deleted(self, partition: int, lost: range) -> None:
+        """These offsets were deleted before they were read."""
 
-    async def before_commit(self) -> None:
-        """Make all that is done so far safe to commit."""
+    async def on_survey(self, standings: Mapping[int, Standing | None]) -> None:
+        """Every record polled so far is done."""
+
+    async def before_commit(self) -> bool:
+        """Make all that is done so far safe to commit. False if it must be done again."""
 
     def on_failure(self, error: BaseException) -> None: ...
 
@@ -62,6 +69,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         connection: Connection = self.app.connection  # type: ignore[attr-defined]
         return connection.consumer(
             group_id=connection.prefix,
+            auto_offset_reset="none",  # a reset would pass over deleted input in silence
             max_poll_records=POLL_RECORDS,
             session_timeout_ms=int(connection.session_timeout * 1000),
             heartbeat_interval_ms=int(connection.session_timeout * 100),
@@ -78,7 +86,7 @@ class _Consumer(driver.Consumer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.finished: dict[TopicPartition, int] = {}  # offsets to commit
+        self.lease = offsets.Lease()
         self._prepared_epoch = -1
         self._surveyed = 0.0
 
@@ -104,7 +112,14 @@ class _Consumer(driver.Consumer):
             return {}
         if time.monotonic() - self._surveyed >= SURVEY_SECONDS:
             await app.guarded(self._survey(epoch))
-        fetched = await self._getmany(None, SURVEY_SECONDS)
+        try:
+            fetched = await self._getmany(None, SURVEY_SECONDS)
+        except (OffsetOutOfRangeError, NoOffsetForPartitionError) as error:
+            if epoch == app.epoch:
+                await app.guarded(self._pass_deleted(error.args[0]))
+            return {}
+        except KafkaError as error:
+            await app.halt(error)
         if not fetched or epoch != app.epoch:
             return {}
         app.wants_more.clear()
@@ -115,31 +130,55 @@ class _Consumer(driver.Consumer):
 
     async def _prepare(self, epoch: int) -> None:
         """Start from the committed offsets: polls may have been dropped on the way here."""
-        self.finished.clear()
+        self.lease, writer = offsets.Lease(), self.app.handler.next_writer
+        if claimed := await self._if_answered(lambda client: offsets.claim(client, writer)):
+            lease, earlier = claimed
+            await self.app.handler.on_assigned(sorted(earlier), earlier)
+            self.lease, self._prepared_epoch = lease, epoch
+
+    async def _pass_deleted(self, positions: Mapping[TopicPartition, int]) -> None:
+        """Say what is lost before passing over it. A position past the end is in a topic that has been made anew."""
+        starts = await self._if_answered(lambda client: client.beginning_offsets(list(positions)))
+        for place, start in (starts or {}).items():
+            if lost := range(positions[place], start):
+                await self.app.handler.on_deleted(place.partition, lost)
+            else:
+                log.warning("%s, partition %d, has shrunk, and is read from its start", place.topic, place.partition)
+        if starts:
+            await self._if_answered(lambda client: offsets.seek(client, starts))
+
+    async def _if_answered(self, call: Callable[[AIOKafkaConsumer], Awaitable[Any]]) -> Any:
+        """None if partitions have moved again, or the broker is away."""
         try:
-            partitions = await self._with_client(_rewind)
-        except (KafkaError, AssertionError):  # partitions moved again, or the broker is away
+            return await self._with_client(call)
+        except offsets.PASSING_ERRORS as error:
+            if isinstance(error, DENIALS):
+                raise
             await asyncio.sleep(0.2)
-            return
-        await self.app.handler.on_assigned(partitions)
-        self._prepared_epoch = epoch
+            return None
 
     async def _survey(self, epoch: int) -> None:
         self._surveyed = time.monotonic()
-        lags = await self._with_client(_lags)
+        found = await self._with_client(_standings)
         if epoch == self.app.epoch:
-            await self.app.handler.on_survey(lags)
+            # Also past a transaction's marker, or its deletion would later look like a loss.
+            self.lease.finish({partition: standing.position for partition, standing in found.items() if standing})
+            await self.app.handler.on_survey(found)
 
     async def commit(self, topics: Any = None, start_new_transaction: bool = True) -> bool:
-        offsets = dict(self.finished)
-        await self.app.or_halt(self.app.handler.before_commit())
+        lease = self.lease
+        finished = lease.uncommitted()
+        if not await self.app.or_halt(self.app.handler.before_commit()):
+            self.app.start_again()
+            return False
         try:
-            if offsets:
-                await self._with_client(lambda client: asyncio.wait_for(client.commit(offsets), 5))
-        except (KafkaError, TimeoutError) as error:  # harmless: what is read again is known by its stamp
+            if finished:
+                await self._with_client(lambda client: lease.commit(client, finished))
+        except offsets.PASSING_ERRORS as error:  # harmless: what is read again is known by its stamp
+            if isinstance(error, DENIALS):
+                await self.app.halt(error)
             log.warning("could not commit offsets: %s", type(error).__name__)
             return False
-        self.finished = {place: offset for place, offset in self.finished.items() if offsets.get(place) != offset}
         return True
 
     def ack(self, message: Any) -> bool:
@@ -156,24 +195,8 @@ class _Consumer(driver.Consumer):
         """Faust's warnings about stalls misread whole polls."""
 
 
-async def _rewind(client: AIOKafkaConsumer) -> list[int]:
-    partitions = client.assignment()
-    committed = await client.seek_to_committed() if partitions else {}
-    if fresh := [partition for partition in partitions if (committed.get(partition) or 0) <= 0]:
-        await client.seek_to_beginning(*fresh)
-    return sorted(partition.partition for partition in partitions)
-
-
-async def _lags(client: AIOKafkaConsumer) -> dict[int, int | None]:
-    """From the last fetches, with no request: one would wait behind the broker's long poll."""
-    lags: dict[int, int | None] = {}
-    assignment = client._subscription.subscription.assignment
-    for partition in assignment.tps if assignment else ():
-        state = assignment.state_value(partition)
-        fresh = state.has_valid_position and time.time() - (state.timestamp or 0) / 1000 < _FRESH_SECONDS
-        backlog = state.has_valid_position and state.lso is not None and max(0, state.lso - state.position)
-        lags[partition.partition] = backlog if fresh or backlog else None
-    return lags
+async def _standings(client: AIOKafkaConsumer) -> dict[int, Standing | None]:
+    return standings(client)
 
 
 class _Transport(driver.Transport):
@@ -215,8 +238,7 @@ class App(faust.App):
         if poll.epoch == self.epoch:  # an older poll will be read again
             await self.handler.on_records(poll.records)
             consumer: Any = self.consumer
-            last = {record.partition: record for record in poll.records}
-            consumer.finished |= {TopicPartition(r.topic, r.partition): r.offset + 1 for r in last.values()}
+            consumer.lease.finish({record.partition: record.offset + 1 for record in poll.records})
             if poll.epoch == self.epoch:
                 self.wants_more.set()
 
@@ -224,30 +246,38 @@ class App(faust.App):
         async with self._turn:
             await self.or_halt(work)
 
-    async def or_halt(self, work: Awaitable[None]) -> None:
-        """Faust would log an error, restart the agent and go on. After one, the caller must never continue."""
+    async def or_halt(self, work: Awaitable[_Result]) -> _Result:
         try:
-            await work
+            return await work
         except Exception as error:
-            self.handler.on_failure(error)
+            await self.halt(error)
+
+    async def halt(self, error: BaseException) -> NoReturn:
+        """Faust would log an error, restart the agent and go on. After one, the caller must never continue."""
+        self.handler.on_failure(error)
+        while True:
             await asyncio.Event().wait()
 
     async def crash(self, reason: BaseException) -> None:
         self.handler.on_failure(reason)
 
     def on_rebalance_start(self) -> None:
-        self._new_epoch()
+        self.start_again()
         super().on_rebalance_start()
 
     def on_rebalance_end(self) -> None:
-        self._new_epoch()
+        self.start_again()
         super().on_rebalance_end()
 
-    def _new_epoch(self) -> None:
+    def start_again(self) -> None:
+        """From the committed offsets."""
         self.epoch += 1
         self.loop.call_soon_threadsafe(self.wants_more.set)  # a rebalance starts on the consumer's thread
 
     def check(self) -> None:
-        """Pass on a crash of any of Faust's services."""
+        """Pass on a crash of any of Faust's services, or a refusal from the group."""
         if self._crash_reason:
             raise self._crash_reason
+        consumer: Any = self.consumer
+        if (client := consumer._thread._consumer) and (error := group_error(client)):
+            raise error

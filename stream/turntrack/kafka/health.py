@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, G
 from prometheus_client import generate_latest as render
 
 from turntrack.kafka.processor import Work
+from turntrack.kafka.records import time_of
 from turntrack.kafka.topics import DEAD_LETTERS
 
 READY_WITHIN = 10.0
@@ -30,6 +31,7 @@ class Health:
         self._events = Counter("events", "Input records read", **options)
         self._updates = Counter("updates", "Records sent", ["topic"], **options)
         self._dead_letters = Counter("dead_letters", "Input records refused", **options)
+        self.lost_offsets = Counter("lost_offsets", "Input offsets deleted before they were read", **options)
         self._tags = Counter("tags", "Topic updates sent", ["tag"], **options)
         self._unfamiliar = Counter("unfamiliar", "Topic updates whose subject is unfamiliar", **options)
         self._lately_unfamiliar: deque[bool] = deque(maxlen=SHARE_TURNS)
@@ -50,7 +52,8 @@ class Health:
 
     def note_poll(self, records: Sequence[Any]) -> None:
         self._events.inc(len(records))
-        self._latency.observe(max(0, time.time() - min(record.timestamp or 0 for record in records) / 1000))
+        if oldest := min(filter(None, map(time_of, records)), default=0):
+            self._latency.observe(max(0, time.time() - oldest / 1000))
 
     def note_work(self, works: Sequence[Work]) -> None:
         for tag, count in Tally(tag for work in works for tag in work.tags).items():

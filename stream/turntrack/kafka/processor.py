@@ -42,10 +42,13 @@ class Work:
                 if update.unfamiliar is not None:
                     self.unfamiliar.append(update.unfamiliar >= UNFAMILIAR_FROM)
 
+    def refuse(self, key: bytes | None, letter: DeadLetter) -> None:
+        self.outputs[DEAD_LETTERS].append((key, _encode(letter), ()))
+
 
 class Processor:
     def __init__(self, step: Step, feed: Feed, needs_key: bool) -> None:
-        self.step, self._feed, self._needs_key = step, feed, needs_key
+        self.step, self._feed, self.needs_key = step, feed, needs_key
         self.tables: dict[int, Table] = {}
 
     def assign(self, partitions: Iterable[int]) -> None:
@@ -60,10 +63,10 @@ class Processor:
         stamps: dict[tuple[int, str], Stamp] = {}
         applied: list[tuple[Any, Arrival]] = []
         for record in fetched:
-            partition, offset, time = record.partition, record.offset, max(record.timestamp or 0, 0)
+            partition, offset, time = record.partition, record.offset, records.time_of(record)
             work = works.get(partition) or works.setdefault(partition, Work(partition))
             try:
-                if not record.key and self._needs_key:
+                if not record.key and self.needs_key:
                     raise InvalidEvent("the record has no key, so its call could be split across partitions")
                 events = self._feed.decode(record.value)
             except InvalidEvent as error:
@@ -81,8 +84,9 @@ class Processor:
                 if stored:
                     sessions[slot] = records.session_of(stored)
             stamps[slot] = Stamp(max(time, stamp.time), offset, 0, now)
+            seconds = time / 1000 if time else None
             for index, event in enumerate(events):
-                applied.append((record, Arrival(slot, event, time / 1000, (partition, offset, time, index))))
+                applied.append((record, Arrival(slot, event, seconds, (partition, offset, time, index))))
 
         results = self.step.run([arrival for _, arrival in applied], sessions)
 
@@ -99,7 +103,7 @@ class Processor:
         return list(works.values())
 
     def sweep(self, partition: int, now: float) -> Work:
-        """Alert on silence, end idle calls, and delete those that ended long ago."""
+        """Alert on silence, end idle calls, and delete those that ended long ago. All before `now` has been read."""
         table, work = self.tables[partition], Work(partition)
         for key in [key for key, due in table.due.items() if due <= now][:SWEEP_LIMIT]:
             stamp, session = records.stamp_of(table.records[key]), records.session_of(table.records[key])
@@ -125,5 +129,4 @@ class Processor:
     def _dead_letter(self, work: Work, record: Any, key: bytes | None, reason: str) -> None:
         excerpt = self.step.prepare.excerpt(record.value or b"") if self.step.settings.send_text else None
         name = f"{record.partition}-{record.offset}-{record.timestamp}.dead-letter"
-        letter = DeadLetter(name, reason, record.topic, record.partition, record.offset, excerpt)
-        work.outputs[DEAD_LETTERS].append((key, _encode(letter), ()))
+        work.refuse(key, DeadLetter(name, reason, record.topic, record.partition, record.offset, excerpt))

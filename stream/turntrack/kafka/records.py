@@ -1,7 +1,7 @@
 """A session as the changelog stores it: a format version and a stamp, then the session in MessagePack."""
 
 import struct
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -9,6 +9,7 @@ from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Session
 
 FORMAT = 1
+_LAST_FORMAT = 8  # text starts with a higher byte, and is not taken for a later release's record
 _HEAD = struct.Struct("<BqqId")
 _encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Session).decode
@@ -27,6 +28,11 @@ class Stamp(NamedTuple):
         return offset <= self.offset and time <= self.time
 
 
+def time_of(record: Any) -> int:
+    """A Kafka record's timestamp in milliseconds, or 0 if its producer gave it none, which Kafka writes as -1."""
+    return max(record.timestamp or 0, 0)
+
+
 def pack(stamp: Stamp, session: Session) -> bytes:
     return _HEAD.pack(FORMAT, *stamp) + _encode(session)
 
@@ -35,30 +41,28 @@ def head(record: bytes) -> bytes:
     return record[: _HEAD.size]
 
 
+class Unreadable(TurntrackError):
+    """Not a session record."""
+
+
+class LaterFormat(Unreadable):
+    """A session record that only a later release can read."""
+
+
 def stamp_of(record: bytes) -> Stamp:
-    if len(record) < _HEAD.size or record[0] != FORMAT:
-        raise TurntrackError(
-            f"the changelog holds a record that is not of format {FORMAT}: upgrade turntrack, or use a new --prefix"
-        )
-    return Stamp._make(_HEAD.unpack_from(record)[1:])
+    if len(record) >= _HEAD.size and record[0] == FORMAT:
+        return Stamp._make(_HEAD.unpack_from(record)[1:])
+    if len(record) >= _HEAD.size and FORMAT < record[0] <= _LAST_FORMAT:
+        raise LaterFormat(f"the session record is of format {record[0]}, and this release reads format {FORMAT}")
+    raise Unreadable(f"the record is not of format {FORMAT}")
 
 
 def session_of(record: bytes) -> Session:
     try:
         return _decode(record[_HEAD.size :])
-    except msgspec.DecodeError:
-        raise TurntrackError("the changelog holds a damaged session record: use a new --prefix") from None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise Unreadable("the session record is damaged") from None
 
 
 def is_open(record: bytes) -> bool:
-    """Reads only as far as `Session.ended`."""
-    return _decode_start(record[_HEAD.size :]).ended is None
-
-
-class _Start(msgspec.Struct, array_like=True):
-    id: str
-    call: str
-    ended: str | None = None
-
-
-_decode_start = msgspec.msgpack.Decoder(_Start).decode
+    return session_of(record).ended is None

@@ -2,34 +2,37 @@
 
 import asyncio
 import time
-from collections import deque
+from collections import defaultdict
 from collections.abc import Iterable
 
 import msgspec
-from aiokafka.errors import KafkaError
+from aiokafka.partitioner import DefaultPartitioner
 
-from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Event
 from turntrack.kafka.connection import Connection
+from turntrack.kafka.delivery import Outgoing, deliver
+from turntrack.kafka.rights import naming_missing_rights
 from turntrack.kafka.topics import INPUT, ensure_topics
+
+_EVENTS_AT_ONCE = 5000
 
 
 async def replay(connection: Connection, timed: Iterable[tuple[float, Event]]) -> None:
     """Send each event so many seconds from now, and return once the broker has them all."""
     await connection.reach(patient=False)
     topic = connection.topic(INPUT)
-    await ensure_topics(connection, [topic])
+    partitions, choose = list(range(await ensure_topics(connection, [topic]))), DefaultPartitioner()
     producer = connection.producer()
-    await producer.start()
-    began, receipts = time.monotonic(), deque[asyncio.Future[object]]()
-    try:
-        for seconds, event in timed:
-            if (wait := began + seconds - time.monotonic()) > 0:
-                await asyncio.sleep(wait)
-            receipts.append(await producer.send(topic, msgspec.json.encode(event), str(event.session_id).encode()))
-            while receipts and receipts[0].done():
-                receipts.popleft().result()
-        await asyncio.wait_for(asyncio.gather(*receipts), connection.delivery_timeout)
-    except (KafkaError, TimeoutError) as error:
-        raise TurntrackError(f"the broker did not take every event for {topic}: {type(error).__name__}") from None
+    with naming_missing_rights(connection.prefix):
+        await producer.start()
+    outbox: defaultdict[tuple[str, int], list[Outgoing]] = defaultdict(list)
+    began = time.monotonic()
+    for count, (seconds, event) in enumerate(timed):
+        if began + seconds > time.monotonic() or count % _EVENTS_AT_ONCE == 0:
+            await deliver(producer, outbox, connection.delivery_timeout)
+            outbox.clear()
+            await asyncio.sleep(began + seconds - time.monotonic())
+        key = str(event.session_id).encode()
+        outbox[topic, choose(key, partitions, partitions)].append((key, msgspec.json.encode(event), ()))
+    await deliver(producer, outbox, connection.delivery_timeout)
     await producer.stop()  # not after an error, when it would wait for the broker for ever

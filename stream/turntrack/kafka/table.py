@@ -1,12 +1,20 @@
 """One partition's sessions in memory, backed by the changelog partition of the same number."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from turntrack.kafka import records
 from turntrack.kafka.delivery import Outgoing
 
 _STAMP_HEADER = "stamp"
+
+
+class Fault(NamedTuple):
+    """A changelog record that could not be read."""
+
+    key: bytes | None
+    offset: int
+    error: records.Unreadable
 
 
 class Table:
@@ -15,7 +23,8 @@ class Table:
         self.due: dict[bytes, float] = {}  # when a sweep should next look at each session
         self.open: set[bytes] = set()
         self.position = 0  # the changelog before this offset is in `records`
-        self.overwritten: set[bytes] = set()  # keys whose last changelog record is a stale one
+        self.overwritten: set[bytes] = set()  # keys whose last changelog record is stale, unreadable or gone
+        self.faults: dict[bytes | None, Fault] = {}  # those that no later record has replaced
         self._first_check = first_check
 
     def put(self, key: bytes, record: bytes, touched: float, is_open: bool) -> None:
@@ -33,22 +42,38 @@ class Table:
         return key, None, [(_STAMP_HEADER, records.head(self.records.pop(key)))]
 
     def restore(self, changelog: Iterable[Any]) -> None:
-        """Keep the newest record of each session: a worker that wakes from a freeze writes old ones after it."""
         for entry in changelog:
-            key, held = entry.key, self.records.get(entry.key)
-            headers: Mapping[str, bytes] = dict(entry.headers)
-            stamped = entry.value or headers.get(_STAMP_HEADER) or held  # an operator's tombstone always counts
-            if stamped is None:
-                continue
-            stamp = records.stamp_of(stamped)
-            if held is not None and stamp[:3] < records.stamp_of(held)[:3]:
-                self.overwritten.add(key)
-                continue
-            self.overwritten.discard(key)
-            if entry.value:
-                self.put(key, entry.value, stamp.touched, records.is_open(entry.value))
-            elif held is not None:
-                self.delete(key)
+            try:
+                self._restore(entry)
+            except records.Unreadable as error:
+                self.faults[entry.key] = Fault(entry.key, entry.offset, error)
+                self.overwritten.add(entry.key)
+            else:
+                self.faults.pop(entry.key, None)
+
+    def _restore(self, entry: Any) -> None:
+        """Keep the newest record of each session. The first release has no fence, and can write old ones."""
+        key, held = entry.key, self.records.get(entry.key)
+        if key is None:
+            raise records.Unreadable("the record has no key")
+        headers: Mapping[str, bytes] = dict(entry.headers)
+        stamped = entry.value or headers.get(_STAMP_HEADER) or held  # an operator's tombstone always counts
+        if stamped is None:
+            return
+        stamp = records.stamp_of(stamped)
+        if held is not None and stamp[:3] < records.stamp_of(held)[:3]:
+            self.overwritten.add(key)
+            return
+        self.overwritten.discard(key)
+        if entry.value:
+            self.put(key, entry.value, stamp.touched, records.is_open(entry.value))
+        elif held is not None:
+            self.delete(key)
+
+    def forget_changelog(self) -> None:
+        """For one that has been made anew: all of it is to be read, and all of the table to be written."""
+        self.position = 0
+        self.overwritten |= self.records.keys()
 
     def repairs(self) -> list[Outgoing]:
         """The newest records to write again, before compaction keeps the stale ones in their place."""

@@ -10,22 +10,28 @@ from pathlib import Path
 from typing import Any
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.feeds import Feed
+from turntrack.kafka import fencing, losses
+from turntrack.kafka.aiokafka_internals import Standing, Writer
 from turntrack.kafka.changelog import Changelog
-from turntrack.kafka.connection import Connection
+from turntrack.kafka.connection import Connection, insisting
 from turntrack.kafka.delivery import deliver
-from turntrack.kafka.faust_internals import App, outlasting_outages
+from turntrack.kafka.faust_internals import App
 from turntrack.kafka.health import Health
 from turntrack.kafka.processor import Processor, Work
-from turntrack.kafka.topics import INPUT, ensure_topics
+from turntrack.kafka.rights import naming_missing_rights
+from turntrack.kafka.topics import INPUT, check_compaction, ensure_topics
+from turntrack.kafka.watermarks import Watermarks, lag_of
 from turntrack.runtime.serving import serve
 from turntrack.step import Step
 
 log = logging.getLogger(__name__)
 GRACE_SECONDS = 10.0  # after an outage, for producers to come back before calls are judged idle
 STOP_SECONDS = 20.0
+WATCH_SECONDS = 2.0
 SPEAKERS_AFTER = 200  # records, by which every speaker that a rule names should have spoken
 
 
@@ -38,19 +44,26 @@ class Worker:
         self._connection, self._processor, self._producer, self._health = connection, processor, producer, health
         self._partitions = partitions
         self._changelog = Changelog(connection, producer, processor.tables)
-        self._in_touch_since: dict[int, float] = {}
+        self._watermarks = Watermarks(min(GRACE_SECONDS, processor.step.least_patience))
         self._records = 0
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         health.open_sessions.set_function(lambda: sum(len(table.open) for table in processor.tables.values()))
 
-    async def on_assigned(self, partitions: list[int]) -> None:
-        if partitions and partitions[-1] >= self._partitions:
-            raise TurntrackError("the input topic has gained partitions: give the other topics as many, and restart")
+    @property
+    def next_writer(self) -> Writer:
+        return fencing.next_writer(self._producer)
+
+    async def on_assigned(self, partitions: list[int], earlier: Mapping[int, list[Writer]] | None = None) -> None:
         began = time.monotonic()
         self._health.progress("recovering")
         await self._changelog.save()  # while the tables that it belongs to are still ours
+        while self._changelog.fenced:  # such a table is behind its successor's work, or ahead of the changelog
+            self._processor.tables.pop(self._changelog.fenced.pop(), None)
+        while partitions and partitions[-1] >= self._partitions:
+            await insisting(self._mend_topics)
+        await fencing.take_over(self._connection, self._producer, earlier or {})
         self._processor.assign(partitions)
-        self._in_touch_since.clear()
+        self._watermarks.clear()
         await self._restore(partitions)
         sessions = sum(len(table.open) for table in self._processor.tables.values())
         details = {"partitions": partitions, "sessions": sessions, "seconds": round(time.monotonic() - began, 2)}
@@ -65,18 +78,34 @@ class Worker:
                 log.warning("%s", message)
         self._records += len(records)
 
-    async def on_survey(self, lags: Mapping[int, int | None]) -> None:
-        self._health.note_lags(lags)
-        if contested := sorted(self._changelog.contested & self._processor.tables.keys()):
-            await self._restore(contested)
-        now, grace = time.time(), min(GRACE_SECONDS, self._processor.step.least_patience)
-        self._in_touch_since = {p: self._in_touch_since.get(p, now) for p, lag in lags.items() if lag is not None}
-        # A call is idle only if nothing of it is waiting to be read.
-        caught_up = [p for p, since in self._in_touch_since.items() if lags[p] == 0 and now - since >= grace]
-        await self._deliver([self._processor.sweep(partition, now) for partition in caught_up])
+    async def on_deleted(self, partition: int, lost: range) -> None:
+        await self._deliver([losses.deleted_input(self._connection.topic(INPUT), partition, lost)])
+        self._health.lost_offsets.inc(len(lost))
 
-    async def before_commit(self) -> None:
-        await self._changelog.save()
+    async def on_survey(self, standings: Mapping[int, Standing | None]) -> None:
+        now = time.time()
+        self._health.note_lags({partition: lag_of(standing, now) for partition, standing in standings.items()})
+        await self._mend_changelog()
+        read_until = self._watermarks.read_until(standings, now)
+        await self._deliver([self._processor.sweep(partition, moment) for partition, moment in read_until.items()])
+
+    async def before_commit(self) -> bool:
+        return await self._changelog.save()
+
+    async def before_stop(self) -> None:
+        await self._changelog.check()
+        await self._mend_changelog()
+
+    async def watch_topics(self) -> None:
+        """Beside the live work, notice a changelog that has been deleted and an input that has gained partitions."""
+        source, cluster = self._connection.topic(INPUT), self._producer.client.cluster
+        self._producer.client.add_topic(source)
+        while True:
+            await asyncio.sleep(WATCH_SECONDS)
+            has_changelog = await self._changelog.check()
+            if not has_changelog or len(cluster.partitions_for_topic(source) or ()) > self._partitions:
+                with suppress(KafkaError, TimeoutError):  # the broker may be away
+                    await self._mend_topics()
 
     def on_failure(self, error: BaseException) -> None:
         def fail() -> None:
@@ -98,8 +127,23 @@ class Worker:
             self._changelog.note(work.partition, work.changes)
         self._health.note_work(works)
 
+    async def _mend_topics(self) -> None:
+        partitions = await ensure_topics(self._connection)
+        if partitions > self._partitions:
+            log.warning("the input now has %d partitions: an open call whose key has moved starts anew", partitions)
+        self._partitions, self._processor.needs_key = partitions, partitions > 1
+
+    async def _mend_changelog(self) -> None:
+        if contested := sorted(self._changelog.contested & self._processor.tables.keys()):
+            await self._restore(contested)
+
     async def _restore(self, partitions: list[int]) -> None:
         await self._changelog.restore(partitions, lambda: self._health.progress("recovering"))
+        for partition in partitions:
+            faults = self._processor.tables[partition].faults
+            await self._deliver([losses.unreadable_sessions(self._connection.changelog, partition, faults.values())])
+            faults.clear()
+        await self._changelog.repair(partitions)
 
 
 async def run_worker(
@@ -108,33 +152,49 @@ async def run_worker(
     """Run until `stop` is set. After an error, the process must end: the tables may be ahead of Kafka."""
     health = Health(stall_seconds=connection.delivery_timeout + 60)
     async with serve(health.app(), host, port):
-        reaching = asyncio.create_task(connection.reach(patient=True))
-        while not reaching.done() and not stop.is_set():
-            health.progress("waiting for the broker")
-            await asyncio.wait([reaching], timeout=0.2)
-        if reaching.cancel():
-            return
-        reaching.result()
-        health.progress("starting")
-        partitions = await ensure_topics(connection)
-        producer = outlasting_outages(connection.producer())
-        await producer.start()
-        worker = Worker(connection, Processor(step, feed, needs_key=partitions > 1), producer, health, partitions)
-        with tempfile.TemporaryDirectory() as scratch:
+        with naming_missing_rights(connection.prefix), tempfile.TemporaryDirectory() as scratch:
+            connecting = asyncio.create_task(_connect(connection, health))
+            while not connecting.done() and not stop.is_set():
+                await asyncio.wait([connecting], timeout=0.2)
+            if connecting.cancel():
+                return
+            producer, partitions = connecting.result()
+            worker = Worker(connection, Processor(step, feed, needs_key=partitions > 1), producer, health, partitions)
             app = App(connection, connection.topic(INPUT), worker, Path(scratch))
-            starting = asyncio.create_task(app.start())
+            starting, watching = asyncio.create_task(app.start()), asyncio.create_task(worker.watch_topics())
             log.info("started", extra={"details": {"models": [part.id for part in step.manifest.parts]}})
             while not stop.is_set():
                 await asyncio.wait([worker.failure], timeout=0.1)
-                for task in (worker.failure, starting):
+                for task in (worker.failure, starting, watching):
                     if task.done():
                         task.result()
                 app.check()
                 if health.is_stalled:
                     raise TurntrackError("the worker has made no progress for minutes: is the broker up?")
             health.progress("stopping")
+            watching.cancel()
             with suppress(TimeoutError):  # without a broker there is nothing to finish, and nothing is lost
                 async with asyncio.timeout(STOP_SECONDS):
+                    await app.guarded(worker.before_stop())
                     await app.stop()
                     await producer.stop()
             log.info("stopped")
+
+
+async def _connect(connection: Connection, health: Health) -> tuple[AIOKafkaProducer, int]:
+    """Gives a started producer, and the topics' number of partitions."""
+    reaching = asyncio.create_task(connection.reach(patient=True))
+    while not reaching.done():
+        health.progress("waiting for the broker")
+        await asyncio.wait([reaching], timeout=0.2)
+    reaching.result()
+    health.progress("starting")
+    try:
+        async with asyncio.timeout(connection.delivery_timeout):
+            partitions = await insisting(lambda: ensure_topics(connection))
+            await insisting(lambda: check_compaction(connection))
+            producer = connection.producer()
+            await insisting(producer.start)
+    except TimeoutError:
+        raise TurntrackError(f"the broker at {connection.broker} has stopped answering") from None
+    return producer, partitions

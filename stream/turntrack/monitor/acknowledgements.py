@@ -15,7 +15,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
 
 from turntrack.core.errors import TurntrackError
-from turntrack.kafka.connection import Connection, read_to_end, started
+from turntrack.kafka.connection import Connection, assign_added_partitions, read_to_end, started
 from turntrack.kafka.topics import partition_counts
 from turntrack.monitor.board import Board
 
@@ -112,6 +112,7 @@ class Acknowledgements:
         while time.monotonic() < until:
             for records in (await consumer.getmany(timeout_ms=500)).values():
                 self._apply(records)
+            await assign_added_partitions(consumer)
 
     def _apply(self, records: list[Any]) -> None:
         for record in records:

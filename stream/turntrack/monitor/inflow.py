@@ -13,7 +13,8 @@ from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuth
 
 from turntrack.core.errors import InvalidEvent
 from turntrack.intake.feeds import Feed
-from turntrack.kafka.connection import Connection, started
+from turntrack.kafka.connection import Connection, assign_added_partitions, insisting, started
+from turntrack.kafka.records import time_of
 from turntrack.monitor.board import Board
 
 log = logging.getLogger(__name__)
@@ -46,7 +47,8 @@ class Inflow:
                         for place, records in fetched.items():
                             self._board.notices.pop("input", None)
                             self._latest[place] = records[-1].offset
-                            self._note(records, needs_key=len(places) > 1)
+                            self._note(records, needs_key=len(consumer.assignment()) > 1)
+                        await assign_added_partitions(consumer)
                         await asyncio.sleep(0)  # under a backlog, getmany never waits
             except TopicAuthorizationFailedError:
                 missed = "Calls are listed only from their first turn, and absent workers go unnoticed"
@@ -60,7 +62,7 @@ class Inflow:
             if record.key or not needs_key:  # as a worker would have it
                 with suppress(InvalidEvent):
                     for event in self._feed.decode(record.value):
-                        self._board.note(event, record.timestamp / 1000)
+                        self._board.note(event, time_of(record) / 1000 or time.time())
 
     async def probe(self, outputs: list[TopicPartition]) -> None:
         """Quiet output could mean no calls, no broker or no worker. The broker's offsets tell which."""
@@ -106,7 +108,8 @@ class Inflow:
 async def seek_to_time(consumer: AIOKafkaConsumer, places: list[TopicPartition], since: float) -> Offsets:
     """Have the consumer read these partitions from that time on. Gives their ends."""
     consumer.assign(places)
-    ends: Offsets = await consumer.end_offsets(places)
-    for place, found in (await consumer.offsets_for_times(dict.fromkeys(places, max(0, int(1000 * since))))).items():
+    ends: Offsets = await insisting(lambda: consumer.end_offsets(places))
+    times = dict.fromkeys(places, max(0, int(1000 * since)))
+    for place, found in (await insisting(lambda: consumer.offsets_for_times(times))).items():
         consumer.seek(place, found.offset if found else ends[place])
     return ends

@@ -7,13 +7,15 @@ from typing import Any
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.updates import Summary
 from turntrack.intake.feeds import Feed
-from turntrack.kafka.connection import Connection, read_to_end, started
-from turntrack.kafka.topics import INPUT, OUTPUTS, ensure_topics
+from turntrack.kafka.connection import Connection, assign_added_partitions, read_to_end, started
+from turntrack.kafka.rights import naming_missing_rights
+from turntrack.kafka.topics import INPUT, OUTPUTS, ensure_topics, partition_counts
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.access import require_token
 from turntrack.monitor.acknowledgements import Acknowledgements
@@ -58,9 +60,12 @@ class KafkaSource:
     async def follow(self) -> None:
         connection = self._connection
         await connection.reach(patient=True)
-        partitions = range(await ensure_topics(connection, list(map(connection.topic, [INPUT, *OUTPUTS.values()]))))
-        outputs = [TopicPartition(connection.topic(name), p) for name in OUTPUTS.values() for p in partitions]
-        inputs = [TopicPartition(connection.topic(INPUT), p) for p in partitions]
+        names = list(map(connection.topic, [INPUT, *OUTPUTS.values()]))
+        await ensure_topics(connection, names)
+        async with started(AIOKafkaAdminClient(**connection.client_options())) as admin:
+            counts = await partition_counts(admin, names)
+        inputs, *each_output = ([TopicPartition(name, p) for p in range(counts.get(name, 1))] for name in names)
+        outputs = [place for places in each_output for place in places]
         self._phase = "Catching up with the open calls"
         try:
             async with started(connection.consumer()) as consumer, asyncio.TaskGroup() as tasks:
@@ -69,12 +74,13 @@ class KafkaSource:
                 await self.acknowledgements.tried.wait()
                 # The input only now, so that the starts of calls which have ended are known for what they are.
                 tasks.create_task(self._inflow.read(inputs, self._memory))
-                tasks.create_task(self._inflow.probe(outputs[: len(partitions)]))
+                tasks.create_task(self._inflow.probe(each_output[0]))
                 tasks.create_task(self._tidy())
                 self._phase, self._inflow.answered = None, self.now()
                 while True:
                     for records in (await consumer.getmany(timeout_ms=500, max_records=2000)).values():
                         self._apply(records)
+                    await assign_added_partitions(consumer)
                     await asyncio.sleep(0)  # under a backlog, getmany never waits
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -122,6 +128,7 @@ async def run_monitor(
         await asyncio.wait([following, stopping], return_when=asyncio.FIRST_COMPLETED)
         if not following.cancel():
             try:
-                following.result()
+                with naming_missing_rights(connection.prefix):
+                    following.result()
             except KafkaError as error:
                 raise TurntrackError(f"cannot read the output topics: {type(error).__name__}") from None

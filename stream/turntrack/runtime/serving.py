@@ -62,13 +62,15 @@ class _JsonLines(logging.Formatter):
 
 
 class _Quieter(logging.Filter):
-    """In an outage the Kafka client repeats itself a hundred times a second."""
+    """In an outage the Kafka client repeats itself a hundred times a second. A line marked `is_news` always passes."""
 
     def __init__(self) -> None:
         super().__init__()
         self._last: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
+        if hasattr(record, "is_news"):
+            return True
         place, now = (record.pathname, record.lineno), time.monotonic()
         if record.levelno >= logging.WARNING and now - self._last.get(place, -_REPEAT_SECONDS) < _REPEAT_SECONDS:
             return False

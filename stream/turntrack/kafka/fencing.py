@@ -1,0 +1,57 @@
+"""Keeps a worker that has lost a partition from writing old session records over its successor's.
+
+A broker refuses an idempotent producer's batch if the partition has had one of the same producer id and a later epoch.
+So each owner signs its offset commits with the id and epoch that it writes under, and its successor sends one tombstone
+under the next epoch, before it reads the changelog. Unlike a transaction, that needs no further right or coordinator.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from aiokafka import AIOKafkaProducer
+
+from turntrack.core.errors import TurntrackError
+from turntrack.kafka.aiokafka_internals import Writer, write_as, writer_of
+from turntrack.kafka.connection import Connection
+from turntrack.kafka.delivery import Fenced, Outgoing, deliver
+
+log = logging.getLogger(__name__)
+_TOMBSTONE: Outgoing = (b"\xfffence", None, ())  # not UTF-8, and so no session's key
+_LAST_EPOCH = 2**15 - 1
+_MOST_WRITERS = 16  # in one commit, whose metadata is limited
+
+
+def signature(writers: Sequence[Writer]) -> str:
+    return " ".join(f"writer={writer.id}.{writer.epoch}" for writer in writers[:_MOST_WRITERS])
+
+
+def signers(metadata: str) -> list[Writer]:
+    return [Writer(int(found[1]), int(found[2])) for found in re.finditer(r"writer=(\d+)\.(\d+)", metadata)]
+
+
+def next_writer(producer: AIOKafkaProducer) -> Writer:
+    """For the next assignment. The epoch in between is the one that fences this."""
+    writer = writer_of(producer)
+    if writer.epoch + 3 > _LAST_EPOCH:
+        raise TurntrackError("the worker has been through 16,000 rebalances, and must be started again")
+    return writer._replace(epoch=writer.epoch + 2)
+
+
+async def take_over(
+    connection: Connection, producer: AIOKafkaProducer, earlier: Mapping[int, Sequence[Writer]]
+) -> None:
+    """Fence the `earlier` writers of each changelog partition, and go on as the next writer."""
+    successor, partitions_of = next_writer(producer), defaultdict(list)
+    for partition, writers in earlier.items():
+        for writer in writers:
+            partitions_of[writer].append(partition)
+    for writer, partitions in partitions_of.items():
+        write_as(producer, writer._replace(epoch=writer.epoch + 1))
+        for partition in partitions:
+            try:
+                await deliver(producer, {(connection.changelog, partition): [_TOMBSTONE]}, connection.delivery_timeout)
+            except Fenced:
+                log.debug("the partition has had a later epoch already")
+    write_as(producer, successor)
