@@ -1,0 +1,104 @@
+"""Workers of the first release give way to today's in the middle of calls."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.kafka.cluster import OUTPUTS
+from tests.support import ROOT, in_parts, read_lines, traffic, values, wait_until, write_lines
+from turntrack_models import DEFAULT_BUNDLE
+
+RELEASE = "6445e73"
+RULES = """
+[[rule]]
+name = "thanks"
+when = "said"
+phrases = ["thank you", "thanks"]
+
+[[rule]]
+name = "more help"
+when = "missed"
+phrases = ["anything else"]
+"""
+CALLS, TURNS = 60, 24
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    archive = subprocess.run(["git", "archive", RELEASE, "stream", "onnx_models"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this checkout's history lacks {RELEASE}")
+    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+    return folder
+
+
+def by_the_release(released, pipeline, env):
+    file = write_lines(released / "calls.jsonl", pipeline.sent)
+    command = [sys.executable, "-m", "turntrack", "track", file, "--rules", pipeline.rules]
+    return values(read_lines(subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout))
+
+
+def segments_in(tags):
+    """As (topic, first turn, last turn)."""
+    segments = []
+    for turn, tag in enumerate(tags):
+        if tag[0] == "B":
+            segments.append((tag[2:], turn, turn))
+        elif tag[0] == "I":
+            assert (segments[-1][0], segments[-1][2]) == (tag[2:], turn - 1)
+            segments[-1] = (*segments[-1][:2], turn)
+    return segments
+
+
+def spans(segments):
+    return [(segment["topic"], segment["start"], segment["end"]) for segment in segments]
+
+
+def test_a_rolling_upgrade_to_today_s_code_and_then_to_its_bundle(pipeline, released):
+    old_code = {"PYTHONPATH": f"{released}/stream:{released}/onnx_models"}
+    old_bundle = released / DEFAULT_BUNDLE.relative_to(ROOT)
+    pipeline.rules.write_text(RULES)
+    parts = iter(in_parts(traffic(CALLS, TURNS), 7))
+
+    def speak():
+        pipeline.send(next(parts))
+        for name in ("topics", "states"):
+            pipeline.wait_for(name, sum("text" in event for event in pipeline.sent))
+
+    pipeline.create()
+    workers = [pipeline.worker(env=old_code).ready() for _ in range(2)]
+    speak()
+    for bundle in (old_bundle, DEFAULT_BUNDLE):
+        for _ in range(2):
+            leaving = workers.pop(0)
+            leaving.process.terminate()
+            workers.append(pipeline.worker("--model", bundle).ready())
+            assert leaving.process.wait(60) == 0
+            wait_until(lambda: all("turntrack_lag{" in worker.get("/metrics")[1] for worker in workers))
+            speak()
+        if bundle == old_bundle:
+            under_the_old_bundle = values(pipeline.read("topics", "states"))
+            speak()
+    speak()
+    pipeline.wait_for("sessions", CALLS)
+    expected = by_the_release(released, pipeline, old_code)
+    wait_until(lambda: values(pipeline.read(*OUTPUTS)).keys() >= expected.keys())
+    found = values(pipeline.read(*OUTPUTS))
+    assert found.keys() == expected.keys()  # every turn, alert and summary, and no other
+
+    assert any("revised" in update for update in under_the_old_bundle.values())  # so today's code has had its turn
+    for subject, update in under_the_old_bundle.items():
+        assert {name: update[name] for name in expected[subject]} == expected[subject]
+    for call in {subject[0] for subject in found}:
+        updates, summary = [found[call, "topic", turn, ""] for turn in range(TURNS)], found[call, "session", -1, ""]
+        assert updates[0]["model"] != updates[-1]["model"]
+        assert summary["alerts"] == expected[call, "session", -1, ""]["alerts"]
+        assert summary["turns"] == sum(stay["turns"] for stay in summary["path"]) == TURNS
+        tags = [update["tag"] for update in updates]
+        assert spans(summary["segments"]) == segments_in(tags)
+        for update in [*updates, summary]:
+            for revision in update.get("revised", ()):
+                tags[revision["turn"]] = revision["tag"]
+        assert spans(summary["settled_segments"]) == segments_in(tags)
