@@ -8,7 +8,7 @@ NEED_CORPORA = $(if $(CORPORA),,$(error name the folder that holds the corpora: 
 CORPUS = $(if $(STAR),build/star,$(CORPORA)/star)
 LOWEST := .venv-lowest
 
-.PHONY: demo test bench bundle install lowest
+.PHONY: demo test bench soak bundle install lowest
 
 demo: .venv/.base
 	$(BIN)/turntrack demo $(ARGS)
@@ -24,6 +24,9 @@ test: .venv/.dev
 bench: .venv/.bench
 	$(NEED_CORPORA)
 	$(BIN)/python -m benchmarks "$(CORPORA)/star/train.jsonl.gz" $(ARGS)
+
+soak: .venv/.dev
+	$(BIN)/python -m benchmarks.soak $(if $(CORPORA),"$(CORPORA)/star/train.jsonl.gz") $(ARGS)
 
 # STAR is a clone of github.com/RasaHQ/STAR. --from keeps the states' ids and their model-written names.
 bundle: .venv/.dev
