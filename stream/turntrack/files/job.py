@@ -12,11 +12,13 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from itertools import chain
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 import msgspec
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.events import Event
 from turntrack.core.updates import Refusal, Summary
 from turntrack.files.source import Block, Reader, Source
 from turntrack.runtime.garbage import collect_rarely
@@ -26,6 +28,7 @@ from turntrack.tracker import Calls
 log = logging.getLogger(__name__)
 _BLOCKS_AHEAD = 2
 _WIDE_RECORD_BYTES, _RECORDS_AFTER_WIDE = 1024, 512
+_position = itemgetter(0)
 _encode_lines = msgspec.json.Encoder().encode_lines
 
 
@@ -44,7 +47,7 @@ class _Findings(NamedTuple):
 
 
 class _Share:
-    """One of `count` shares of the calls. It reads every record, which costs less than sending it its own."""
+    """One of `count` shares of the calls. It is sent every record, and picks out its own."""
 
     def __init__(self, source: Source, settings: Settings, index: int = 0, count: int = 1) -> None:
         self._reader, self._calls = Reader(source), Calls(settings)
@@ -54,17 +57,9 @@ class _Share:
         collect_rarely()
 
     def track(self, block: Block) -> Results:
-        first, events, problems = self._position, [], []
+        first = self._position
         self._position += len(block.records)
-        for position, raw in enumerate(block.records, first):
-            try:
-                found = self._reader.read(raw, block.native)[1]
-            except InvalidEvent as error:
-                problems += [(position, str(error))] if self._index == 0 else []
-                continue
-            for event in found:
-                if self._count == 1 or zlib.crc32(str(event.session_id).encode()) % self._count == self._index:
-                    events.append((position, event))
+        events, problems = self._read(block, first)
         self._calls.forget_before(first)
         lines = []
         for position, updates in self._calls.apply(events):
@@ -76,6 +71,27 @@ class _Share:
                 if type(update) is Summary and update.reason == "idle":
                     self._split_calls.add(update.session_id)
         return Results(lines, [(at, f"{block.file}, line {block.lines[at - first]}: {why}") for at, why in problems])
+
+    def _read(self, block: Block, first: int) -> tuple[list[tuple[int, Event]], list[tuple[int, str]]]:
+        """This share's events, and the bad records that are its to report."""
+        events, problems = [], []
+        for position, raw in enumerate(block.records, first):
+            call = self._reader.session_id(raw, block.native) if self._count > 1 else None
+            if call is not None and not self._owns(call):
+                continue
+            try:
+                found = self._reader.read(raw, block.native)[1]
+            except InvalidEvent as error:
+                if call is not None or self._index == 0:
+                    problems.append((position, str(error)))
+                continue
+            for event in found:
+                if call is not None or self._count == 1 or self._owns(event.session_id):
+                    events.append((position, event))
+        return events, problems
+
+    def _owns(self, session_id: str | int) -> bool:
+        return zlib.crc32(str(session_id).encode()) % self._count == self._index
 
     def close(self) -> Results:
         lines = [(position, _encode_lines(updates)) for position, updates in self._calls.closing()]
@@ -92,10 +108,6 @@ def track_source(source: Source, settings: Settings, processes: int = 1) -> Iter
         yield b"".join([line for _, line in lines]), [problem for _, problem in problems]
         if findings := [share.findings for share in shares if share.findings]:
             _warn(findings, settings)
-
-
-def _position(pair: tuple[int, Any]) -> int:
-    return pair[0]
 
 
 def _warn(findings: list[_Findings], settings: Settings) -> None:

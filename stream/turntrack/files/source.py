@@ -8,6 +8,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import Event
 from turntrack.files import contents
@@ -134,6 +136,13 @@ class Source:
         return sheets.read_delimited(str(path), content, self.fields, self.encoding)
 
 
+class _Addressed(msgspec.Struct, gc=False):
+    session_id: str | int
+
+
+_decode_addressed = msgspec.json.Decoder(_Addressed).decode
+
+
 class Reader:
     """Turns the records of a source into events. Unlike a worker, it knows the usual names of fields."""
 
@@ -142,6 +151,16 @@ class Reader:
         self._feed = Feed(source.feed, source.fields if source.feed != "turntrack" else None)
         self._ours = Feed()
         self._rename = Renamer(source.fields)
+        self._has_our_names = source.feed == "turntrack" and not source.fields
+
+    def session_id(self, raw: bytes, native: bool) -> str | int | None:
+        """The id of the record's call, where that can be told without reading the rest of it."""
+        if not (native or self._has_our_names):
+            return None
+        try:
+            return _decode_addressed(raw).session_id
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            return None
 
     def read(self, raw: bytes, native: bool) -> tuple[dict[str, Any], list[Event]]:
         """The record's fields, with its labels if it has any, and its events."""
