@@ -36,8 +36,9 @@ class Preparer:
         self._roles = Roles(speakers)
         self._mask = Masker(masks, cues, strict=privacy == "strict")
         self.role = lru_cache(1024)(self._role)
-        # Calls repeat many lines. Those that hid nothing are remembered, with their tokens and the context after them.
-        self._plain_lines: dict[tuple[str, str], tuple[list[str], tuple[Any, ...]]] = {}
+        # Calls repeat many lines. Those that hid nothing are remembered by their speaker, text and context, with their
+        # tokens and the context after them.
+        self._plain_lines: dict[tuple[Any, ...], tuple[list[str], tuple[Any, ...]]] = {}
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
@@ -50,7 +51,8 @@ class Preparer:
     def in_call(self, speaker: str | int, text: str, context: list[Any]) -> tuple[str, str, list[str], bool]:
         """As above, and whether the text was cut. `context` starts empty, and goes with the call from turn to turn."""
         role = self.role(speaker)
-        if not context and (known := self._plain_lines.get((role, text))):
+        line = role, text, *context
+        if known := self._plain_lines.get(line):
             tokens, context[:] = known
             return role, text, tokens, False
 
@@ -59,10 +61,10 @@ class Preparer:
         masked, after = self._mask.in_call(role, text, tokens, before)
         if after is not before:
             context[:] = after if any(after) else ()
-        if before is NOTHING and masked == text and len(text) <= _LONGEST_LINE:
+        if masked == text and len(text) <= _LONGEST_LINE:
             if len(self._plain_lines) == _PLAIN_LINES:
                 self._plain_lines.clear()
-            self._plain_lines[role, text] = tokens, tuple(context)
+            self._plain_lines[line] = tokens, tuple(context)
         kept = masked[:KEPT_CHARS]
         return role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS
 
