@@ -13,6 +13,8 @@ _SYMBOLS = (
 )
 _TOKEN = re.compile(rf"[^\s{_SYMBOLS}{UNSPACED}]+|\[[a-z]+\]|\S")  # the middle form is a mask, such as [card]
 _ASCII_TOKEN = re.compile(r"[0-9a-z\x00-\x08\x0e-\x1b\x7f]+|\[[a-z]+\]|\S")  # the same tokens, in half the time
+_COMMON_MARKS = ".,?!':-"
+_has_rarer_character = re.compile(f"[^0-9a-z {_COMMON_MARKS}]").search
 _is_symbol = re.compile(f"[{_SYMBOLS}]").fullmatch
 is_unspaced = re.compile(f"[{UNSPACED}]").match
 _PLAIN = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"'} | dict.fromkeys((0xAD, 0x200B, 0xFE0F, 0xFEFF))
@@ -36,9 +38,15 @@ def _in_canonical_order(run: re.Match[str]) -> str:
 
 def tokenize(text: str) -> list[str]:
     """Lower-case words, single marks of punctuation, and single characters of unspaced scripts."""
-    if text.isascii():
-        return _ASCII_TOKEN.findall(text.lower())
-    return _TOKEN.findall(nfkc(text).translate(_PLAIN).casefold())
+    if not text.isascii():
+        return _TOKEN.findall(nfkc(text).translate(_PLAIN).casefold())
+    text = text.lower()
+    if _has_rarer_character(text):
+        return _ASCII_TOKEN.findall(text)
+    for mark in _COMMON_MARKS:  # most turns, and quicker than any pattern
+        if mark in text:
+            text = text.replace(mark, f" {mark} ")
+    return text.split()
 
 
 def without_symbols(tokens: Iterable[str]) -> list[str]:
