@@ -65,10 +65,10 @@ class Settler:
                 while rows and _take(turns[rows[-1]], settlings[rows[-1]], readings[rows[-1]], updates[rows[-1]]):
                     rows.pop()
             waiting = [rows for rows in waiting if rows]
-            for row, reading in self._decode_again(windows, [rows[-1] for rows in waiting], settlings):
+            for row, reading in self._redecode(windows, [rows[-1] for rows in waiting], settlings):
                 readings[row] = reading
 
-    def _decode_again(self, windows: Array, rows: list[int], settlings: list[Settling]) -> Iterator[tuple[int, _Reading]]:
+    def _redecode(self, windows: Array, rows: list[int], settlings: list[Settling]) -> Iterator[tuple[int, _Reading]]:
         """Each row with its best reading among those that may follow its call's last final turn."""
         by_size = defaultdict(list)
         for row in rows:

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class Decoder:
         self._topic_weight = topic_weight
         partners = {"B": "I", "I": "B", "O": "O"}
         self._partner = [tags.index(partners[tag[0]] + tag[1:]) for tag in tags]
+        self._may_follow = cache(self._tags_after)
         self._has_partner = np.array([tag != "O" for tag in tags])
 
     def worth(self, probabilities: Array) -> Array:
@@ -43,8 +45,12 @@ class Decoder:
         """The tag for one row of `worth`, whose largest entry is `best`."""
         if not self._inside[best] or self.topics[best] == previous_topic:
             return best
+        allowed = self._may_follow(previous_topic)
+        return int(allowed[worth[row].take(allowed).argmax()])
+
+    def _tags_after(self, previous_topic: str | None) -> Array:
         allowed = [tag for tag, topic in enumerate(self.topics) if not self._inside[tag] or topic == previous_topic]
-        return allowed[int(worth[row, allowed].argmax())]
+        return np.array(allowed)
 
 
 class Inference(NamedTuple):
