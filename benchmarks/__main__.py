@@ -19,6 +19,8 @@ from turntrack_training.corpus import read_corpus
 Figures = Iterator[tuple[str, float]]
 CALLS, MANY_CALLS = 2000, 100_000
 WARM_TURNS = 10  # of each call before timing, so that its window is full
+JIT_TURNS = 300_000  # in all, by which Java has compiled its hot code
+BACKLOGS = {"turntrack": 60_000, "released": 60_000, "quix": 60_000, "streams": 120_000, "faust": 6000}
 
 
 def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
@@ -51,10 +53,10 @@ def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
 
 def workers(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
     rates, tails = {}, {}
-    for name, backlog in (("turntrack", 80_000), ("quix", 80_000), ("faust", 10_000)):
+    for name, backlog in BACKLOGS.items():
         with Job(name, broker, folder, open_calls(turns, CALLS)) as job:
-            job.work_through(CALLS * WARM_TURNS)
-            rates[name] = job.backlog_rate(backlog)
+            job.work_through(max(CALLS * WARM_TURNS, JIT_TURNS if name == "streams" else 0))
+            rates[name] = statistics.median(job.backlog_rate(backlog) for _ in range(3))
             yield f"{name}, events/s", rates[name]
             if name == "turntrack":
                 yield "turntrack, MB", job.megabytes
@@ -64,7 +66,8 @@ def workers(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
             job.delays(5)
             p50, tails[label] = job.delays(15)
             yield from ((f"{label}, p50, ms", p50), (f"{label}, p99, ms", tails[label]))
-    yield from ((f"events/s, turntrack / {peer}", rates["turntrack"] / rates[peer]) for peer in ("quix", "faust"))
+    ours = rates.pop("turntrack")
+    yield from ((f"events/s, turntrack / {peer}", ours / rate) for peer, rate in rates.items())
     yield "p99, turntrack / the better quix", tails.pop("turntrack") / min(tails.values())
 
 

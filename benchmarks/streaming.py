@@ -18,19 +18,33 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
+from benchmarks import release
 from benchmarks.load import RULES, TURNTRACK, Event, spawn
+from deploy.local_kafka import jars
+from turntrack_models import SAMPLE_RULES
 
+STREAMS = Path(__file__).with_name("streams")
 PARTITIONS = 4
 ARRIVALS_PER_SECOND = 500
+
+
+def _command(name: str, broker: str, prefix: str, folder: Path, linger: int) -> list[object]:
+    worker = [*TURNTRACK, "worker", "--broker", broker, "--prefix", prefix]
+    if name == "turntrack":
+        return [*worker, *RULES]
+    if name == "released":  # with its own bundle, and its own sample rules
+        variables = [f"{variable}={value}" for variable, value in release.unpack(folder).items()]
+        return ["env", *variables, *worker, "--rules", folder / SAMPLE_RULES.relative_to(release.ROOT)]
+    arguments = [broker, prefix, folder / prefix, linger]
+    if name == "streams":
+        return ["java", "-cp", jars(STREAMS / "jars.xml") / "*", STREAMS / "Counting.java", *arguments]
+    return [sys.executable, "-m", "benchmarks.peer_jobs", name, *arguments]
 
 
 class Job:
     def __init__(self, name: str, broker: str, folder: Path, events: Iterator[Event], linger: int = 5) -> None:
         self.prefix, self._events, self._sent = uuid.uuid4().hex[:8], events, 0
-        self._command: list[object] = [*TURNTRACK, "worker", "--broker", broker, "--prefix", self.prefix, *RULES]
-        if name != "turntrack":
-            self._command = [sys.executable, "-m", "benchmarks.peer_jobs", name, broker, self.prefix]
-            self._command += [folder / self.prefix, linger]
+        self._command = _command(name, broker, self.prefix, folder, linger)
         self._admin = AdminClient({"bootstrap.servers": broker})
         topics = [NewTopic(f"{self.prefix}.{topic}", PARTITIONS) for topic in ("utterances", "topics", "states")]
         for created in self._admin.create_topics(topics).values():
@@ -78,7 +92,7 @@ class Job:
         while sum(place.offset for place in self._ends("states")) < self._sent:
             if self.process.poll() is not None:
                 raise RuntimeError(f"the worker ended: {self._command}")
-            time.sleep(0.05)
+            time.sleep(0.02)
 
     @contextmanager
     def held(self) -> Iterator[None]:

@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
+from benchmarks import release
 from tests.kafka.cluster import OUTPUTS
 from tests.support import ROOT, in_parts, read_lines, traffic, values, wait_until, write_lines
 from turntrack_models import DEFAULT_BUNDLE
 
-RELEASE = "6445e73"
 RULES = """
 [[rule]]
 name = "thanks"
@@ -24,18 +24,8 @@ phrases = ["anything else"]
 CALLS, TURNS = 60, 24
 
 
-@pytest.fixture(scope="module")
-def released(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("released")
-    archive = subprocess.run(["git", "archive", RELEASE, "stream", "onnx_models"], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"this checkout's history lacks {RELEASE}")
-    subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
-    return folder
-
-
-def by_the_release(released, pipeline, env):
-    file = write_lines(released / "calls.jsonl", pipeline.sent)
+def by_the_release(pipeline, env):
+    file = write_lines(pipeline.folder / "calls.jsonl", pipeline.sent)
     command = [sys.executable, "-m", "turntrack", "track", file, "--rules", pipeline.rules]
     return values(read_lines(subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout))
 
@@ -56,9 +46,9 @@ def spans(segments):
     return [(segment["topic"], segment["start"], segment["end"]) for segment in segments]
 
 
-def test_a_rolling_upgrade_to_today_s_code_and_then_to_its_bundle(pipeline, released):
-    old_code = {"PYTHONPATH": f"{released}/stream:{released}/onnx_models"}
-    old_bundle = released / DEFAULT_BUNDLE.relative_to(ROOT)
+@pytest.mark.skipif(not release.is_in_history(), reason="the checkout's history lacks the first release")
+def test_a_rolling_upgrade_to_today_s_code_and_then_to_its_bundle(pipeline, tmp_path):
+    old_code, old_bundle = release.unpack(tmp_path), tmp_path / DEFAULT_BUNDLE.relative_to(ROOT)
     pipeline.rules.write_text(RULES)
     parts = iter(in_parts(traffic(CALLS, TURNS), 7))
 
@@ -83,7 +73,7 @@ def test_a_rolling_upgrade_to_today_s_code_and_then_to_its_bundle(pipeline, rele
             speak()
     speak()
     pipeline.wait_for("sessions", CALLS)
-    expected = by_the_release(released, pipeline, old_code)
+    expected = by_the_release(pipeline, old_code)
     wait_until(lambda: values(pipeline.read(*OUTPUTS)).keys() >= expected.keys())
     found = values(pipeline.read(*OUTPUTS))
     assert found.keys() == expected.keys()  # every turn, alert and summary, and no other
