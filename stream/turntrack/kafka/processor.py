@@ -20,7 +20,9 @@ from turntrack.kafka.topics import DEAD_LETTERS, OUTPUTS
 from turntrack.step import CLOSED_SECONDS, Arrival, Step
 
 SWEEP_LIMIT = 2000  # sessions at a time, so that a mass ending does not hold up live calls
+DECODED_CALLS = 4000  # at about 20 KB each
 _encode = msgspec.json.Encoder().encode
+_Reached = tuple[int, int]  # the latest time of a call's records, and the offset of the last
 _NEVER = Stamp(-1, -1, 0, 0.0)
 
 
@@ -50,18 +52,22 @@ class Processor:
     def __init__(self, step: Step, feed: Feed, needs_key: bool) -> None:
         self.step, self._feed, self.needs_key = step, feed, needs_key
         self.tables: dict[int, Table] = {}
+        # Decoding a record costs a quarter of a turn. A call that has got a place here keeps it until it ends.
+        self._decoded: dict[bytes, tuple[bytes, Session]] = {}
 
     def assign(self, partitions: Iterable[int]) -> None:
         tables = {p: self.tables.get(p) or Table(self.step.least_patience) for p in partitions}
         self.tables.clear()
         self.tables.update(tables)
+        self._decoded.clear()
 
     def process(self, fetched: Sequence[Any], now: float) -> list[Work]:
         """Apply one poll's records. The tables run ahead of Kafka until the work is delivered."""
         works: dict[int, Work] = {}
         sessions: dict[Any, Session] = {}
-        stamps: dict[tuple[int, str], Stamp] = {}
-        applied: list[tuple[Any, Arrival]] = []
+        reached: dict[Any, _Reached] = {}
+        arrivals: list[Arrival] = []
+        sources: list[tuple[Any, bytes]] = []  # each arrival's record, and its call's key
         for record in fetched:
             partition, offset, time = record.partition, record.offset, records.time_of(record)
             work = works.get(partition) or works.setdefault(partition, Work(partition))
@@ -74,32 +80,36 @@ class Processor:
                 continue
             if not events:
                 continue
-            slot = partition, str(events[0].session_id)  # every feed has one call to a record
-            stamp = stamps.get(slot)
-            if stamp is None:
-                stored = self.tables[partition].records.get(slot[1].encode())
+            key = str(events[0].session_id).encode()  # every feed has one call to a record
+            slot = partition, key
+            if slot in reached:
+                latest = reached[slot][0]
+            else:
+                stored = self.tables[partition].records.get(key)
                 stamp = records.stamp_of(stored) if stored else _NEVER
                 if stamp.covers(offset, time):
                     continue
                 if stored:
-                    sessions[slot] = records.session_of(stored)
-            stamps[slot] = Stamp(max(time, stamp.time), offset, 0, now)
+                    sessions[slot] = self._session_of(key, stored)
+                latest = stamp.time
+            reached[slot] = time if time > latest else latest, offset
             seconds = time / 1000 if time else None
             for index, event in enumerate(events):
-                applied.append((record, Arrival(slot, event, seconds, (partition, offset, time, index))))
+                arrivals.append(Arrival(slot, event, seconds, (partition, offset, time, index)))
+                sources.append((record, key))
 
-        results = self.step.run([arrival for _, arrival in applied], sessions)
+        results = self.step.run(arrivals, sessions)
 
         refused = None
-        for (record, arrival), updates in zip(applied, results, strict=True):
-            work, key = works[record.partition], str(arrival.event.session_id).encode()
+        for (record, key), updates in zip(sources, results, strict=True):
+            work = works[record.partition]
             if not (updates and isinstance(updates[0], Refusal)):
                 work.emit(key, updates)
             elif record is not refused:
                 refused = record
                 self._dead_letter(work, record, key, updates[0].reason)
-        for (partition, name), stamp in stamps.items():
-            self._store(works[partition], name.encode(), stamp, sessions[partition, name])
+        for (partition, key), (time, offset) in reached.items():
+            self._store(works[partition], key, Stamp(time, offset, 0, now), sessions[partition, key])
         return list(works.values())
 
     def sweep(self, partition: int, now: float) -> Work:
@@ -121,10 +131,17 @@ class Processor:
             table.due[key] = stamp.touched + self.step.patience(session)
         return work
 
+    def _session_of(self, key: bytes, record: bytes) -> Session:
+        decoded = self._decoded.get(key)
+        return decoded[1] if decoded and decoded[0] is record else records.session_of(record)
+
     def _store(self, work: Work, key: bytes, stamp: Stamp, session: Session) -> None:
         record = records.pack(stamp, session)
         self.tables[work.partition].put(key, record, stamp.touched, not session.ended)
         work.changes.append((key, record, ()))
+        self._decoded.pop(key, None)
+        if not session.ended and len(self._decoded) < DECODED_CALLS:
+            self._decoded[key] = record, session
 
     def _dead_letter(self, work: Work, record: Any, key: bytes | None, reason: str) -> None:
         excerpt = self.step.prepare.excerpt(record.value or b"") if self.step.settings.send_text else None
