@@ -26,7 +26,7 @@ from turntrack.kafka.rights import DENIALS
 
 __getattr__ = relocated(__name__)
 WRITTEN_FOR = {"faust-streaming": "0.15.3", "aiokafka": "0.14.0"}
-POLL_RECORDS = 2000
+POLL_RECORDS = 4000
 SURVEY_SECONDS = 0.5
 COMMIT_SECONDS = 0.5  # a crash repeats the updates of about so long
 _Result = TypeVar("_Result")
