@@ -1,7 +1,8 @@
 """Every use of aiokafka's private names. Written against the pinned version, which a test guards."""
 
+import time
 from collections import Counter
-from collections.abc import Collection, Set
+from collections.abc import Collection, Iterable, Set
 from typing import Any, NamedTuple
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
@@ -105,6 +106,18 @@ def capping_requests(producer: AIOKafkaProducer, most_bytes: int) -> AIOKafkaPro
 
     accumulator.drain_by_nodes = drain_what_fits
     return producer
+
+
+def filled_batch(producer: AIOKafkaProducer, records: Iterable[tuple[bytes | None, bytes | None, Any]]) -> Any:
+    """With as many of the records as fit. They go straight to the compiled builder, which takes a third of the time."""
+    batch, now, count = producer.create_batch(), int(1000 * time.time()), 0
+    append = batch._builder.append
+    for key, value, headers in records:
+        if append(count, now, key, value, list(headers)) is None:
+            break
+        count += 1
+    batch._relative_offset = count
+    return batch
 
 
 def take_back(producer: AIOKafkaProducer, place: TopicPartition, batch: Any) -> None:

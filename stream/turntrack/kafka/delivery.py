@@ -17,7 +17,7 @@ from aiokafka.errors import (
 )
 
 from turntrack.core.errors import TurntrackError
-from turntrack.kafka.aiokafka_internals import take_back
+from turntrack.kafka.aiokafka_internals import filled_batch, take_back
 from turntrack.kafka.rights import MissingRight
 
 Headers = Sequence[tuple[str, bytes]]
@@ -44,10 +44,7 @@ async def _send(producer: AIOKafkaProducer, place: TopicPartition, records: Sequ
     refusal = f"the broker refused records for {place.topic}"
     sent = end = 0
     while sent < len(records):
-        batch = producer.create_batch()
-        for key, value, headers in islice(records, sent, None):
-            if batch.append(key=key, value=value, timestamp=None, headers=list(headers)) is None:
-                break
+        batch = filled_batch(producer, islice(records, sent, None))
         try:
             await _find(producer, place)
             receipt = await (await producer.send_batch(batch, place.topic, partition=place.partition))
