@@ -20,14 +20,16 @@ Figures = Iterator[tuple[str, float]]
 CALLS, MANY_CALLS = 2000, 100_000
 WARM_TURNS = 10  # of each call before timing, so that its window is full
 JIT_TURNS = 300_000  # in all, by which Java has compiled its hot code
-BACKLOGS = {"turntrack": 60_000, "released": 60_000, "quix": 60_000, "streams": 120_000, "faust": 6000}
+OUR_BACKLOG = 30_000
+BACKLOGS = {"released": 30_000, "quix": 60_000, "streams": 120_000, "faust": 3000}  # each takes a few seconds
 
 
 def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
     small, large = folder / "small.jsonl", folder / "large.jsonl"
     few = offline.written(whole_calls(turns, 25_000), small)
     many = offline.written(whole_calls(turns, 10 * few), large)
-    (short, _), (one, megabytes), (two, _) = offline.track(small), offline.track(large), offline.track(large, 2)
+    before = offline.track_as_released(large)
+    (one, megabytes), (two, _), (short, _) = offline.track(large), offline.track(large, 2), offline.track(small)
     texts = [turn["text"] for turn in turns]
     yield "track, one core, turns/s", many / one
     dialogues = read_corpus(small)[:200]
@@ -43,6 +45,7 @@ def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
         yield f"{name}, turns/s", rate
         yield f"track / {name}", many / one / rate
     yield "track, two cores / one", one / two
+    yield "track / released", before / one
     yield "track, cost of a turn at ten times the file", one / many / (short / few)
     yield "track, MB", megabytes
     yield "track, first update, s", offline.first_update(small)
@@ -52,22 +55,25 @@ def files(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
 
 
 def workers(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
-    rates, tails = {}, {}
     for name, backlog in BACKLOGS.items():
-        with Job(name, broker, folder, open_calls(turns, CALLS)) as job:
-            job.work_through(max(CALLS * WARM_TURNS, JIT_TURNS if name == "streams" else 0))
-            rates[name] = statistics.median(job.backlog_rate(backlog) for _ in range(3))
-            yield f"{name}, events/s", rates[name]
-            if name == "turntrack":
-                yield "turntrack, MB", job.megabytes
+        with (
+            Job("turntrack", broker, folder, open_calls(turns, CALLS)) as ours,
+            Job(name, broker, folder, open_calls(turns, CALLS)) as peer,
+        ):
+            ours.work_through(CALLS * WARM_TURNS)
+            peer.work_through(JIT_TURNS if name == "streams" else CALLS * WARM_TURNS)
+            for _ in range(3):  # by turns, since a shared machine's speed drifts
+                our_rate, peer_rate = ours.backlog_rate(OUR_BACKLOG), peer.backlog_rate(backlog)
+                yield from (("turntrack, events/s", our_rate), (f"{name}, events/s", peer_rate))
+                yield f"events/s, turntrack / {name}", our_rate / peer_rate
+            yield "turntrack, MB", ours.megabytes
+    tails = {}
     for name, label, linger in (("turntrack", "turntrack", 0), ("quix", "quix", 5), ("quix", "quix without linger", 0)):
         with Job(name, broker, folder, open_calls(turns, CALLS), linger) as job:
             job.work_through(CALLS * WARM_TURNS)
             job.delays(5)
             p50, tails[label] = job.delays(15)
             yield from ((f"{label}, p50, ms", p50), (f"{label}, p99, ms", tails[label]))
-    ours = rates.pop("turntrack")
-    yield from ((f"events/s, turntrack / {peer}", ours / rate) for peer, rate in rates.items())
     yield "p99, turntrack / the better quix", tails.pop("turntrack") / min(tails.values())
 
 
@@ -92,7 +98,9 @@ def scale(turns: Sequence[Event], folder: Path, broker: str) -> Figures:
                 with job.held():
                     usual = few.backlog_rate(24_000)
                 with few.held():
-                    yield "100,000 calls, events/s / those of 2,000", job.backlog_rate(24_000) / usual
+                    crowded = job.backlog_rate(24_000)
+                yield "100,000 calls, events/s", crowded
+                yield "100,000 calls, events/s / those of 2,000", crowded / usual
         yield "100,000 calls, MB", job.megabytes
         job.process.kill()
         began = time.perf_counter()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+from benchmarks import release
 from benchmarks.load import RULES, TURNTRACK, Event, spawn
 from turntrack import Tracker, step
 from turntrack.alerts import evaluation as alerts
@@ -46,6 +47,14 @@ def written(events: Iterable[Event], file: Path) -> int:
 
 def track(file: Path, cores: int = 1) -> tuple[float, float]:
     return measured(["track", file, "--out", file.with_suffix(".out.jsonl"), "--processes", cores, *RULES], cores)
+
+
+def track_as_released(file: Path) -> float:
+    options = ["--out", file.with_suffix(".out.jsonl"), "--processes", 1]
+    command, began = release.command(file.parent, "track", file, *options), time.perf_counter()
+    if spawn(command).wait():
+        raise RuntimeError("the first release failed")
+    return time.perf_counter() - began
 
 
 def measured(arguments: Sequence[object], cores: int) -> tuple[float, float]:

@@ -2,7 +2,10 @@
 
 import os
 import subprocess
+import sys
 from pathlib import Path
+
+from turntrack_models import SAMPLE_RULES
 
 COMMIT = "6445e73"
 ROOT = Path(__file__).parents[1]
@@ -18,3 +21,10 @@ def unpack(folder: Path) -> dict[str, str]:
     archive = subprocess.run(["git", "archive", COMMIT, *sources], cwd=ROOT, capture_output=True, check=True)
     subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
     return {"PYTHONPATH": os.pathsep.join(str(folder / source) for source in sources)}
+
+
+def command(folder: Path, *arguments: object) -> list[object]:
+    """Runs that release with its own bundle and its own sample rules."""
+    variables = [f"{name}={value}" for name, value in unpack(folder).items()]
+    rules = folder / SAMPLE_RULES.relative_to(ROOT)
+    return ["env", *variables, sys.executable, "-m", "turntrack", *arguments, "--rules", rules]

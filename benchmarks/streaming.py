@@ -21,7 +21,6 @@ from confluent_kafka.cimpl import NewTopic
 from benchmarks import release
 from benchmarks.load import RULES, TURNTRACK, Event, spawn
 from deploy.local_kafka import jars
-from turntrack_models import SAMPLE_RULES
 
 STREAMS = Path(__file__).with_name("streams")
 PARTITIONS = 4
@@ -29,12 +28,11 @@ ARRIVALS_PER_SECOND = 500
 
 
 def _command(name: str, broker: str, prefix: str, folder: Path, linger: int) -> list[object]:
-    worker = [*TURNTRACK, "worker", "--broker", broker, "--prefix", prefix]
+    worker = ["worker", "--broker", broker, "--prefix", prefix]
     if name == "turntrack":
-        return [*worker, *RULES]
-    if name == "released":  # with its own bundle, and its own sample rules
-        variables = [f"{variable}={value}" for variable, value in release.unpack(folder).items()]
-        return ["env", *variables, *worker, "--rules", folder / SAMPLE_RULES.relative_to(release.ROOT)]
+        return [*TURNTRACK, *worker, *RULES]
+    if name == "released":
+        return release.command(folder, *worker)
     arguments = [broker, prefix, folder / prefix, linger]
     if name == "streams":
         return ["java", "-cp", jars(STREAMS / "jars.xml") / "*", STREAMS / "Counting.java", *arguments]
