@@ -2,6 +2,7 @@
 
 import ast
 from importlib import import_module
+from pkgutil import resolve_name
 
 import pytest
 
@@ -10,7 +11,8 @@ from turntrack.aliases import MOVED, RELOCATED
 
 # A layer may import itself and those in the rows above it.
 LAYERS = [
-    ["core", "aliases"],
+    ["aliases"],
+    ["core"],
     ["runtime"],
     ["intake"],
     ["models"],
@@ -79,5 +81,5 @@ def test_a_released_module_path_gives_the_module_that_took_its_place(name):
 @pytest.mark.parametrize("module", RELOCATED)
 def test_a_name_that_left_its_module_is_still_found_there(module):
     for name, home in RELOCATED[module].items():
-        assert getattr(import_module(module), name) is getattr(import_module(home), name)
+        assert getattr(import_module(module), name) is resolve_name(home)
     assert not hasattr(import_module(module), "never_there")

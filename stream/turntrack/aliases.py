@@ -5,6 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
@@ -40,12 +41,19 @@ MOVED = {
     "turntrack_training.topics.scores": "turntrack_training.scoring.scores",
 }
 
-# Names that left a module which is still there: the module, then each name with its new home.
+# Names that have left a module, or have been changed: the module as it is now called, then where to find each.
 RELOCATED = {
-    "turntrack.cli.data": {"propose": "turntrack.cli.labels"},
-    "turntrack.cli.models": {"report": "turntrack.cli.analysis"},
-    "turntrack.kafka.faust_internals": {"outlasting_outages": "turntrack.kafka.aiokafka_internals"},
-    "turntrack_training.corpus": {"word_shares": "turntrack_training.vocabulary"},
+    "turntrack.cli.data": {"propose": "turntrack.cli.labels:propose"},
+    "turntrack.cli.models": {"report": "turntrack.cli.analysis:report"},
+    "turntrack.core.session": {"Line": "turntrack.core.session:WindowTurn", "Path": "turntrack.core.session:StatePath"},
+    "turntrack.kafka.faust_internals": {"outlasting_outages": "turntrack.kafka.aiokafka_internals:outlasting_outages"},
+    "turntrack.models.graphs": {"Graphs": "turntrack.models.graphs:ModelGraphs"},
+    "turntrack_training.corpus": {"word_shares": "turntrack_training.vocabulary:word_shares"},
+    "turntrack_training.onnx_graph": {"Graph": "turntrack_training.onnx_graph:GraphBuilder"},
+    "turntrack_training.topics.training": {
+        "DEV_SHARE": "turntrack_training.topics.material:DEV_SHARE",
+        "MAX_TOPICS": "turntrack_training.topics.material:MAX_TOPICS",
+    },
 }
 
 
@@ -55,7 +63,7 @@ def relocated(module: str) -> Callable[[str], Any]:
     def find(name: str) -> Any:
         if name not in RELOCATED[module]:
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
-        return getattr(import_module(RELOCATED[module][name]), name)
+        return resolve_name(RELOCATED[module][name])
 
     return find
 

@@ -7,7 +7,10 @@ from typing import Any
 
 import msgspec
 
+from turntrack.aliases import relocated
 from turntrack.core.events import Event, Meta, Timestamp
+
+__getattr__ = relocated(__name__)
 
 MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64

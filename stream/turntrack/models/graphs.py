@@ -8,6 +8,7 @@ from itertools import chain, repeat
 import numpy as np
 import onnxruntime
 
+from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
 from turntrack.intake.speakers import Roles
@@ -16,6 +17,8 @@ from turntrack.models import waves
 from turntrack.models.bundle import Bundle, Part
 from turntrack.models.waves import Array as Array
 from turntrack.models.waves import rows_as_bytes as rows_as_bytes
+
+__getattr__ = relocated(__name__)
 
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
 _PADDING_FLOATS = 40_000  # computing more padding than this takes longer than another run of the encoder

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle, TopicPart, check_writable
 from turntrack.models.topics import TopicModel
@@ -30,6 +31,8 @@ from turntrack_training.topics.few_labels.validation import Predictor as Predict
 from turntrack_training.topics.material import distinct, encoding, prepared, tags_of, warn_of_weaknesses
 from turntrack_training.topics.material import with_dev as with_dev
 from turntrack_training.topics.network import Network
+
+__getattr__ = relocated(__name__)
 
 log = logging.getLogger(__name__)
 
