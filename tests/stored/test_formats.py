@@ -63,6 +63,14 @@ def test_a_stored_session_settles_from_where_it_stood():
     assert whole.seconds == EVENTS[-1]["timestamp"] - EVENTS[0]["timestamp"]
 
 
+def test_a_stored_session_with_open_tags_and_totals_ends_as_an_unbroken_call():
+    session = records.session_of((FOLDER.parent / "sessions-1" / "settling.bin").read_bytes())
+    assert len(session.settling.open_tags) == 5
+    arrivals = [Arrival("call", Event(**event), event["timestamp"], 0) for event in EVENTS[5:]]
+    summary = Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml")).run(arrivals, {"call": session})[-1][-1]
+    assert_still_says([summary], plain(Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS)[-1:]))
+
+
 def test_a_stored_bundle_does_not_claim_to_tell_unfamiliar_turns(tmp_path):
     assert not any("unfamiliar" in update for update in plain(Tracker(FOLDER / "bundle").track(EVENTS)))
     (tmp_path / "rules.toml").write_text('[[rule]]\nname = "new"\nwhen = "unfamiliar"')
