@@ -29,7 +29,7 @@ def unreadable_sessions(changelog: str, partition: int, faults: Iterable[Fault])
         named = "no key" if key is None else f"the key {key.decode(errors='replace')[:_KEY_CHARS]!r}"
         place = f"{changelog}, partition {partition}, offset {offset}"
         if isinstance(error, LaterFormat):
-            raise TurntrackError(f"{place}, with {named}: {error}: upgrade turntrack, or write a tombstone for the key")
+            raise TurntrackError(f"{place}, with {named}: {error}, or write a tombstone for the key")
         reason = f"a changelog record with {named} was passed over: {error}"
         log.error("%s: %s", place, reason, extra={"is_news": True})
         work.refuse(

@@ -53,7 +53,7 @@ def stamp_of(record: bytes) -> Stamp:
     if len(record) >= _HEAD.size and record[0] == FORMAT:
         return Stamp._make(_HEAD.unpack_from(record)[1:])
     if len(record) >= _HEAD.size and FORMAT < record[0] <= _LAST_FORMAT:
-        raise LaterFormat(f"the session record is of format {record[0]}, and this release reads format {FORMAT}")
+        raise LaterFormat(f"the record is of format {record[0]}, and this release reads {FORMAT}: upgrade turntrack")
     raise Unreadable(f"the record is not of format {FORMAT}")
 
 
