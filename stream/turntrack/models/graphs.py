@@ -21,6 +21,7 @@ from turntrack.models.waves import rows_as_bytes as rows_as_bytes
 __getattr__ = relocated(__name__)
 
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
+_FEW_UTTERANCES = 12  # as in live traffic; putting so few in groups costs more than their padding
 _PADDING_FLOATS = 40_000  # computing more padding than this takes longer than another run of the encoder
 
 
@@ -60,17 +61,19 @@ class ModelGraphs:
 
     def encode(self, utterances: Sequence[list[int]], before: int = 0, after: int = 1) -> Array:
         """Features [utterance, feature] of token ids, with so much padding around each."""
-        if len(utterances) == 1:  # the grouping below would cost more than the graph
-            alone = np.array([PADDING] * before + utterances[0] + [PADDING] * after, np.int64)
-            return self._run_encoder(alone[:, None])
+        if 0 < len(utterances) <= _FEW_UTTERANCES:
+            kept = [ids[:MAX_TOKENS] for ids in utterances]
+            end = max(map(len, kept)) + after
+            rows = [[PADDING] * before + ids + [PADDING] * (end - len(ids)) for ids in kept]
+            return self._run_encoder(np.array(rows, np.int64).T)
 
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
         return self._encode_joined(np.fromiter(chain.from_iterable(utterances), np.int64), lengths, before, after)
 
     def encode_tokens(self, utterances: Sequence[list[str]], before: int = 0, after: int = 1) -> Array:
         """As `encode`, from the tokens themselves, which are all looked up in one pass."""
-        if len(utterances) == 1:
-            return self.encode([self.vocabulary.encode(utterances[0])], before, after)
+        if len(utterances) <= _FEW_UTTERANCES:
+            return self.encode(list(map(self.vocabulary.encode, utterances)), before, after)
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
         ids = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
         return self._encode_joined(np.fromiter(ids, np.int64, lengths.sum()), lengths, before, after)
