@@ -110,22 +110,21 @@ def best_paths(begin: Array, inside: Array, may_continue: Array) -> tuple[Array,
     only multiplies and divides, so a window's result is the same to the last bit in any batch.
     """
     places, _, count = begin.shape
-    stays = np.empty(begin.shape, bool)  # whether the best path to this topic comes by an I tag
-    leaders = np.empty((places, count), int)  # the last topic of the best path of all
-    scores = may_continue.reshape(len(may_continue), -1)  # of the best path to each topic, as a share of the leader's
+    scores = np.empty_like(begin)  # of the best path to each topic, as a share of the leader's
+    staying = np.empty_like(begin)  # of the best that comes by an I tag
+    last = may_continue.reshape(len(may_continue), -1)
     for place in range(places):
-        staying = scores * inside[place]
-        stays[place] = staying > begin[place]
-        scores = np.maximum(staying, begin[place])
-        leaders[place] = scores.argmax(0)
-        scores /= scores.max(0)
+        np.multiply(last, inside[place], out=staying[place])
+        last = np.maximum(staying[place], begin[place], out=scores[place])
+        last /= np.maximum.reduce(last)
+    stays = staying > begin
 
-    topics, continued = leaders.copy(), np.empty((places, count), bool)
+    topics, continued = scores.argmax(1), np.empty((places, count), bool)  # each place's leader, to begin with
     windows = np.arange(count)
     for place in reversed(range(places)):
-        continued[place] = stays[place, topics[place], windows]
+        continued[place] = goes_back = stays[place, topics[place], windows]
         if place:
-            topics[place - 1] = np.where(continued[place], topics[place], leaders[place - 1])
+            np.copyto(topics[place - 1], topics[place], where=goes_back)
     return topics, continued
 
 
