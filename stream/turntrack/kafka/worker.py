@@ -39,11 +39,18 @@ class Worker:
     """The handler behind the Faust agent."""
 
     def __init__(
-        self, connection: Connection, processor: Processor, producer: AIOKafkaProducer, health: Health, partitions: int
+        self,
+        connection: Connection,
+        processor: Processor,
+        producer: AIOKafkaProducer,
+        health: Health,
+        partitions: int,
+        saver: AIOKafkaProducer | None = None,
     ) -> None:
+        """A producer has one request under way at a time, so with a `saver` no update waits for the changelog."""
         self._connection, self._processor, self._producer, self._health = connection, processor, producer, health
-        self._partitions = partitions
-        self._changelog = Changelog(connection, producer, processor.tables)
+        self._partitions, self._saver = partitions, saver or producer
+        self._changelog = Changelog(connection, self._saver, processor.tables)
         self._watermarks = Watermarks(min(GRACE_SECONDS, processor.step.least_patience))
         self._records = 0
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
@@ -51,7 +58,7 @@ class Worker:
 
     @property
     def next_writer(self) -> Writer:
-        return fencing.next_writer(self._producer)
+        return fencing.next_writer(self._saver)
 
     async def on_assigned(self, partitions: list[int], earlier: Mapping[int, list[Writer]] | None = None) -> None:
         began = time.monotonic()
@@ -61,7 +68,7 @@ class Worker:
             self._processor.tables.pop(self._changelog.fenced.pop(), None)
         while partitions and partitions[-1] >= self._partitions:
             await insisting(self._mend_topics)
-        await fencing.take_over(self._connection, self._producer, earlier or {})
+        await fencing.take_over(self._connection, self._saver, earlier or {})
         self._processor.assign(partitions)
         self._watermarks.clear()
         await self._restore(partitions)
@@ -158,8 +165,9 @@ async def run_worker(
                 await asyncio.wait([connecting], timeout=0.2)
             if connecting.cancel():
                 return
-            producer, partitions = connecting.result()
-            worker = Worker(connection, Processor(step, feed, needs_key=partitions > 1), producer, health, partitions)
+            producer, saver, partitions = connecting.result()
+            processor = Processor(step, feed, needs_key=partitions > 1)
+            worker = Worker(connection, processor, producer, health, partitions, saver)
             app = App(connection, connection.topic(INPUT), worker, Path(scratch))
             starting, watching = asyncio.create_task(app.start()), asyncio.create_task(worker.watch_topics())
             log.info("started", extra={"details": {"models": [part.id for part in step.manifest.parts]}})
@@ -177,12 +185,12 @@ async def run_worker(
                 async with asyncio.timeout(STOP_SECONDS):
                     await app.guarded(worker.before_stop())
                     await app.stop()
-                    await producer.stop()
+                    await asyncio.gather(producer.stop(), saver.stop())
             log.info("stopped")
 
 
-async def _connect(connection: Connection, health: Health) -> tuple[AIOKafkaProducer, int]:
-    """Gives a started producer, and the topics' number of partitions."""
+async def _connect(connection: Connection, health: Health) -> tuple[AIOKafkaProducer, AIOKafkaProducer, int]:
+    """Gives two started producers, and the topics' number of partitions."""
     reaching = asyncio.create_task(connection.reach(patient=True))
     while not reaching.done():
         health.progress("waiting for the broker")
@@ -193,8 +201,8 @@ async def _connect(connection: Connection, health: Health) -> tuple[AIOKafkaProd
         async with asyncio.timeout(connection.delivery_timeout):
             partitions = await insisting(lambda: ensure_topics(connection))
             await insisting(lambda: check_compaction(connection))
-            producer = connection.producer()
-            await insisting(producer.start)
+            producer, saver = connection.producer(), connection.producer()
+            await asyncio.gather(insisting(producer.start), insisting(saver.start))
     except TimeoutError:
         raise TurntrackError(f"the broker at {connection.broker} has stopped answering") from None
-    return producer, partitions
+    return producer, saver, partitions
