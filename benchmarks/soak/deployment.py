@@ -4,6 +4,7 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -83,6 +84,7 @@ class Deployment:
     def supervise(self) -> None:
         for number, worker in self._workers.items():
             if worker.poll() is not None:
+                print(f"worker {number} has exited with status {worker.returncode}", file=sys.stderr)
                 self.own_exits += 1
                 self._start_worker(number)
 
