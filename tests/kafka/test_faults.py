@@ -144,6 +144,25 @@ def test_a_stale_write_then_the_owner_s_death_and_then_compaction(pipeline):
     pipeline.assert_exact()
 
 
+def test_a_deposed_leader_s_old_end_offsets_cut_no_recovery_short(pipeline):
+    behind = """
+from aiokafka import AIOKafkaConsumer
+async def end_offsets(self, places):
+    return dict.fromkeys(places, 1)
+AIOKafkaConsumer.end_offsets = end_offsets
+"""
+    first, second = in_parts(traffic(2000, 4), 2)  # more than one fetch holds
+    pipeline.send(first)
+    worker = pipeline.worker()
+    wait_until(lambda: worker.metric("turntrack_events_total") == len(first))
+    worker.stop()
+    pipeline.send(second)
+    worker = pipeline.worker(patch=behind)
+    pipeline.assert_exact()
+    worker.stop()
+    assert "lost records" not in worker.log
+
+
 def test_a_broker_that_comes_late_and_later_restarts(pipeline):
     broker, (first, second, third) = pipeline.cluster.broker, in_parts(traffic(1000), 3)
     pipeline.send(first)

@@ -122,11 +122,11 @@ def test_a_deleted_changelog_is_written_again_from_memory(pipeline, by_operator)
     pipeline.send(first)
     worker = pipeline.worker()
     calls = {event["session_id"].encode() for event in first}
-    wait_until(lambda: {record.key() for record in pipeline.holds(pipeline.changelog)} == calls)
+    wait_until(lambda: {record.key() for record in pipeline.holds(pipeline.changelog) if record.value()} == calls)
     pipeline.delete(pipeline.changelog)
     if by_operator:
         pipeline.create(pipeline.changelog, **{"cleanup.policy": "compact"})
-    wait_until(lambda: {record.key() for record in pipeline.holds(pipeline.changelog)} == calls)
+    wait_until(lambda: {record.key() for record in pipeline.holds(pipeline.changelog) if record.value()} == calls)
     worker.stop()
     pipeline.send(second)
     pipeline.worker()

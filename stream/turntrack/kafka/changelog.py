@@ -9,6 +9,7 @@ from aiokafka.errors import KafkaError
 
 from turntrack.kafka.connection import Connection, insisting, read_to_end
 from turntrack.kafka.delivery import Fenced, Outgoing, deliver
+from turntrack.kafka.fencing import TOMBSTONE
 from turntrack.kafka.table import Table
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ class Changelog:
         self._reader: AIOKafkaConsumer | None = None
         self._unsaved: dict[int, dict[bytes | None, Outgoing]] = {}  # the last change of each session
         self._saving: asyncio.Task[bool] | None = None
+        self._least_ends: dict[int, int] = {}  # how far the next reading must go
+        self._doubted: set[int] = set()
         self._emptied: set[int] = set()  # partitions that have lost what was written to them
         self.contested: set[int] = set()  # partitions that hold something other than this worker wrote
         self.fenced: set[int] = set()  # partitions that another worker has taken over
@@ -59,21 +62,34 @@ class Changelog:
             self.contested.add(partition)
 
     async def check(self) -> bool:
-        """Notice a changelog that has been made anew, though no call is speaking. False if it gives no answer."""
+        """Notice signs of a changelog that is new, though no call is speaking. False if it gives no answer."""
         positions = {self._place(partition): table.position for partition, table in self._tables.items()}
         if self._reader and positions:
             try:
                 ends = await self._reader.end_offsets(list(positions))
             except KafkaError:
                 return False
-            if any(ends[place] < position for place, position in positions.items()):
-                self._note_emptied()
+            self._doubted |= {place.partition for place, position in positions.items() if ends[place] < position}
         return True
+
+    async def confirm(self) -> None:
+        """Settle what `check` has doubted by a write, since a deposed leader gives ends that are too early."""
+        if doubted := self._doubted & self._tables.keys():
+            self._doubted.clear()
+            for partition in doubted:
+                self.note(partition, [TOMBSTONE])
+            await self.save()
 
     def _note_emptied(self) -> None:
         log.warning("%s has lost records, so the calls in memory are written again", self._connection.changelog)
         self._emptied |= self._tables.keys()
         self.contested |= self._tables.keys()
+
+    def note_ends(self, ends: Mapping[int, int]) -> None:
+        """As writes have just shown them."""
+        self._least_ends |= ends
+        if any(end <= self._tables[partition].position for partition, end in ends.items()):
+            self._note_emptied()
 
     async def restore(self, partitions: list[int], on_progress: Callable[[], None]) -> None:
         """Read what the tables lack."""
@@ -93,9 +109,8 @@ class Changelog:
         reader.assign(places)
         reader.pause(*places)
         ends = await insisting(lambda: reader.end_offsets(places))
-        if any(ends[place] < self._tables[place.partition].position for place in places):
-            self._note_emptied()
         for place in places:
+            ends[place] = max(ends[place], self._least_ends.pop(place.partition, 0))
             if place.partition in self._emptied:
                 self._tables[place.partition].forget_changelog()
             self._emptied.discard(place.partition)

@@ -5,10 +5,10 @@ So each owner signs its offset commits with the id and epoch that it writes unde
 under the next epoch, before it reads the changelog. Unlike a transaction, that needs no further right or coordinator.
 """
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from aiokafka import AIOKafkaProducer
 
@@ -17,8 +17,7 @@ from turntrack.kafka.aiokafka_internals import Writer, write_as, writer_of
 from turntrack.kafka.connection import Connection
 from turntrack.kafka.delivery import Fenced, Outgoing, deliver
 
-log = logging.getLogger(__name__)
-_TOMBSTONE: Outgoing = (b"\xfffence", None, ())  # not UTF-8, and so no session's key
+TOMBSTONE: Outgoing = (b"\xfffence", None, ())  # not UTF-8, and so no session's key
 _LAST_EPOCH = 2**15 - 1
 _MOST_WRITERS = 16  # in one commit, whose metadata is limited
 
@@ -41,17 +40,32 @@ def next_writer(producer: AIOKafkaProducer) -> Writer:
 
 async def take_over(
     connection: Connection, producer: AIOKafkaProducer, earlier: Mapping[int, Sequence[Writer]]
-) -> None:
-    """Fence the `earlier` writers of each changelog partition, and go on as the next writer."""
+) -> dict[int, int]:
+    """Fence the `earlier` writers of each changelog partition, and go on as the next writer.
+
+    Gives the end of each partition that had one. Only a write tells that for sure: a broker that has just woken from a
+    freeze still answers questions as the leader, from its own old copy.
+    """
+
+    async def mark(partition: int) -> None:
+        outbox = {(connection.changelog, partition): [TOMBSTONE]}
+        (ends[partition],) = await deliver(producer, outbox, connection.delivery_timeout)
+
+    ends: dict[int, int] = {}
     successor, partitions_of = next_writer(producer), defaultdict(list)
     for partition, writers in earlier.items():
         for writer in writers:
             partitions_of[writer].append(partition)
+    fenced_already = set()
     for writer, partitions in partitions_of.items():
         write_as(producer, writer._replace(epoch=writer.epoch + 1))
         for partition in partitions:
             try:
-                await deliver(producer, {(connection.changelog, partition): [_TOMBSTONE]}, connection.delivery_timeout)
+                await mark(partition)
             except Fenced:
-                log.debug("the partition has had a later epoch already")
+                fenced_already.add(partition)
     write_as(producer, successor)
+    for partition in fenced_already:
+        with suppress(Fenced):  # then so will the first save be, and the worker starts again
+            await mark(partition)
+    return ends

@@ -68,8 +68,9 @@ class Worker:
             self._processor.tables.pop(self._changelog.fenced.pop(), None)
         while partitions and partitions[-1] >= self._partitions:
             await insisting(self._mend_topics)
-        await fencing.take_over(self._connection, self._saver, earlier or {})
+        ends = await fencing.take_over(self._connection, self._saver, earlier or {})
         self._processor.assign(partitions)
+        self._changelog.note_ends(ends)
         self._watermarks.clear()
         await self._restore(partitions)
         sessions = sum(len(table.open) for table in self._processor.tables.values())
@@ -141,6 +142,7 @@ class Worker:
         self._partitions, self._processor.needs_key = partitions, partitions > 1
 
     async def _mend_changelog(self) -> None:
+        await self._changelog.confirm()
         if contested := sorted(self._changelog.contested & self._processor.tables.keys()):
             await self._restore(contested)
 
