@@ -147,6 +147,12 @@ def test_a_token_that_is_missing_or_refused_gets_one_line(cluster, tmp_path, tok
     assert message in line
 
 
+async def test_a_refused_token_is_not_taken_for_a_welcome(cluster):
+    signing_in = {"security_protocol": "SASL_PLAINTEXT", "sasl_mechanism": "OAUTHBEARER", "oauth_provider": "os:getcwd"}
+    with pytest.raises(TurntrackError, match="refused a SASL_PLAINTEXT connection"):
+        await Connection.to(cluster.addresses["CLEAR"], "p", **signing_in).reach(patient=False)
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

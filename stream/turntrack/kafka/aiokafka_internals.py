@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Set
 from typing import Any, NamedTuple
 
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, conn
 from aiokafka.consumer import fetcher
 from aiokafka.producer.transaction_manager import PidAndEpoch
 
@@ -52,6 +52,16 @@ class _BoundedResult(fetcher.FetchResult):  # type: ignore[misc]
 def read_any_batch() -> None:
     """From now on, no record stops a consumer of this process, and a poll is bounded by its inflated size."""
     fetcher.MemoryRecords, fetcher.FetchResult = Batches, _BoundedResult
+
+
+class _BearerLogin(conn.OAuthAuthenticator):  # type: ignore[misc]
+    async def step(self, payload: bytes | None) -> Any:
+        return (b"\x01", True) if payload else await super().step(payload)
+
+
+def notice_refused_tokens() -> None:
+    """A broker refuses a token with a challenge, which aiokafka takes for a welcome (RFC 7628, section 3.2.3)."""
+    conn.OAuthAuthenticator = _BearerLogin
 
 
 def standings(consumer: AIOKafkaConsumer) -> dict[int, Standing | None]:

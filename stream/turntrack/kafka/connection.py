@@ -15,7 +15,13 @@ from pydantic import Field, FilePath, HttpUrl, SecretStr, ValidationError, field
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from turntrack.core.errors import TurntrackError, explain
-from turntrack.kafka.aiokafka_internals import ENVELOPE_BYTES, capping_requests, outlasting_outages, read_any_batch
+from turntrack.kafka.aiokafka_internals import (
+    ENVELOPE_BYTES,
+    capping_requests,
+    notice_refused_tokens,
+    outlasting_outages,
+    read_any_batch,
+)
 from turntrack.kafka.oauth import ClientCredentials, NoToken, OwnProvider, Tokens
 
 log = logging.getLogger(__name__)
@@ -113,6 +119,7 @@ class Connection(BaseSettings):
 
     def client_options(self) -> dict[str, Any]:
         """Arguments that suit any aiokafka client."""
+        notice_refused_tokens()
         return {
             "bootstrap_servers": self.servers,
             "client_id": "turntrack",
