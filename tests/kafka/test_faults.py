@@ -14,9 +14,10 @@ from aiokafka import AIOKafkaProducer
 
 from tests.kafka.cluster import PARTITIONS
 from tests.support import end, in_parts, say, traffic, wait_until
-from turntrack.kafka.aiokafka_internals import outlasting_outages
-from turntrack.kafka.connection import started
+from turntrack.kafka.aiokafka_internals import Writer, outlasting_outages, writer_of
+from turntrack.kafka.connection import Connection, started
 from turntrack.kafka.delivery import deliver
+from turntrack.kafka.fencing import take_over
 from turntrack.models import bundle
 from turntrack_models import DEFAULT_BUNDLE
 
@@ -161,6 +162,17 @@ AIOKafkaConsumer.end_offsets = end_offsets
     pipeline.assert_exact()
     worker.stop()
     assert "lost records" not in worker.log
+
+
+async def test_a_second_take_over_from_one_writer_still_learns_the_end(pipeline):
+    pipeline.create(pipeline.changelog)
+    connection = Connection.to(pipeline.cluster.broker.address, pipeline.prefix)
+    async with started(connection.producer()) as first, started(connection.producer()) as second:
+        earlier = {0: [Writer(writer_of(first).id + 1_000_000, 2)]}
+        await take_over(connection, first, earlier)
+        await deliver(first, {(pipeline.changelog, 0): [(b"a", None, ())]}, 30)
+        ends = await take_over(connection, second, earlier)
+    assert ends == {0: len(pipeline.holds(pipeline.changelog))}
 
 
 def test_a_broker_that_comes_late_and_later_restarts(pipeline):

@@ -47,25 +47,24 @@ async def take_over(
     freeze still answers questions as the leader, from its own old copy.
     """
 
-    async def mark(partition: int) -> None:
+    async def mark(partition: int) -> int:
         outbox = {(connection.changelog, partition): [TOMBSTONE]}
-        (ends[partition],) = await deliver(producer, outbox, connection.delivery_timeout)
+        return (await deliver(producer, outbox, connection.delivery_timeout))[0]
 
-    ends: dict[int, int] = {}
     successor, partitions_of = next_writer(producer), defaultdict(list)
     for partition, writers in earlier.items():
         for writer in writers:
             partitions_of[writer].append(partition)
-    fenced_already = set()
     for writer, partitions in partitions_of.items():
         write_as(producer, writer._replace(epoch=writer.epoch + 1))
         for partition in partitions:
-            try:
+            with suppress(Fenced):  # the partition has had a later epoch already
                 await mark(partition)
-            except Fenced:
-                fenced_already.add(partition)
+
+    # A fence's own offset will not do: one that is sent a second time gets the offset of the first.
     write_as(producer, successor)
-    for partition in fenced_already:
+    ends = {}
+    for partition in filter(earlier.__getitem__, earlier):
         with suppress(Fenced):  # then so will the first save be, and the worker starts again
-            await mark(partition)
+            ends[partition] = await mark(partition)
     return ends
