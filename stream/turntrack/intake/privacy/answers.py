@@ -17,9 +17,11 @@ _LONGEST_READ_BACK = 4
 _LONGEST_MASK = len(" [password]")
 _REACH = 300  # characters in which an answer is looked for
 _introduction = re.compile(
-    r"(?: address| id)?(?: (?:for|on|to|of) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
-    r"(?:\s*(?:(?:is|was|'s|should be|will be|would be)\b|\"?[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
+    r"(?: address| id)?(?: (?:for|on|to|of|i|we|that) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
+    r"(?:\s*(?:(?:is|was|'s|(?:should|will|would|used to) be)\b|\"?[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
 ).match
+_old_and_new = re.compile(r" from ([!-~]+) to ([!-~]*[^\s,.;?])").match
+_sets = re.compile(r"chang|set\b").search
 _CLAUSE_END = re.compile(r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|because) (?=i\b|it\b|my |the |can )|$")
 _may_be_odd = re.compile(
     rf"\d[^\s\d]?[a-z]|[a-z][^\s\d]?\d|(?<![a-z'])(?:[a-z]|{RADIO_ALPHABET}|dot|underscore|dash|hyphen)(?![a-z'])"
@@ -39,9 +41,13 @@ def find_answers(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
     for cue, following in zip_longest(named, named[1:]):
         end = min(following.start if following else len(text), cue.end + _REACH)
         introduced = _introduction(text, cue.end, end)
-        if introduced and introduced["changed"]:
-            is_set = cue.kind == "password" and re.search(r"chang|set\b", text[max(0, cue.start - 24) : cue.start])
-            introduced = introduced if is_set else None
+        is_set = cue.kind == "password" and _sets(text, max(0, cue.start - 24), cue.start)
+        if is_set and (both := _old_and_new(text, cue.end, end)):
+            passwords = (both.span(group) for group in (1, 2) if _has_substance(both[group], cues))
+            yield from (Span(*span, "[PASSWORD]") for span in passwords)
+            continue
+        if introduced and introduced["changed"] and not is_set:
+            introduced = None
         if introduced and cue.kind == "email" and _is_adjective(text, introduced.end(), cues):
             continue
         if introduced:

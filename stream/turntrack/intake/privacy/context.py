@@ -22,8 +22,13 @@ _LOOK_BACK = 80  # characters
 _SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password)\]")
 _sentence_end = re.compile(r"[.!?](?!\w)").search
 _asks_for_a_quantity = re.compile(r"\bhow m|\bwhat time").search
+_is_reported = re.compile(r"\b(?:know|me|ahead) $").search
 _is_statement = re.compile(r" (?:has|was|will|reset)\b").match
 _is_indirect = re.compile(r"\b(?:an?|by|via|you|to|in|[a-z]+ing) ").search
+_asks_for_one = re.compile(
+    r"\b(?:(?:i|we) (?:get|take|have|grab)|you (?:have|got)|is there|give (?:me|us)|choose|pick|create|provide|enter) "
+    r"an? (?:[a-z]+ )?$"
+).search
 _is_own = re.compile(r"(?:\bmy|我的?)\W{0,3}(?:[a-z]+ )?$").search
 _is_left_open = re.compile(r"(?:\b(?:is|it's|be)|[:是])(?:\W|\b(?:uh|um|erm?)\b){0,12}$").search
 
@@ -86,8 +91,9 @@ def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
     last = (secrets or waiting)[-1]
     before, after = turn.text[max(0, last.start - _LOOK_BACK) : last.start], turn.text[last.end :]
     end = _sentence_end(after)
+    is_question = end is not None and end[0] == "?"
     moves_on = _asks_something_else(after[end.end() :], cues) if end else _asks_for_a_quantity(after)
-    if moves_on:
+    if moves_on and not (is_question and secrets):  # two questions get two answers
         return NOTHING
     if not secrets:
         return _opened(MENTIONED, "", turn.speaker)
@@ -99,13 +105,12 @@ def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
             _opened(ANNOUNCED, _kinds(secrets), turn.speaker) if is_announced else _opened(MENTIONED, "", turn.speaker)
         )
     *requests, lead = cues.pattern("requests").split(sentence)
-    is_question = end is not None and end[0] == "?"
     is_request = requests or is_question or cues.pattern("requests").search(after[:12])  # "your PIN, please"
     is_remark = cues.pattern("remarks").search(lead) or _is_statement(after)
     if is_remark or not (is_request or not cues.substance(sentence + after)):
         return _opened(MENTIONED, "", turn.speaker)
     # Any words may be a password, so it takes a direct request: not "Would you like a receipt by email?"
-    if len(cues.substance(lead)) > 2 or _is_indirect(lead):
+    if (len(cues.substance(lead)) > 2 or _is_indirect(lead)) and not _asks_for_one(sentence):
         secrets = [cue for cue in secrets if cue.kind not in ("password", "email")]
     return _opened(ASKED, _kinds(secrets), turn.speaker)
 
@@ -125,6 +130,8 @@ def _asks_something_else(text: str, cues: Cues) -> bool:
     if not question:
         return False
     rest = text[question.start() :]
+    if "?" not in rest and _is_reported(text, max(0, question.start() - 8), question.start()):
+        rest = text[question.end() :]  # "Let me know when you have it"
     return bool(cues.substance(rest)) or rest.startswith("what time")
 
 

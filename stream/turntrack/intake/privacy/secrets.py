@@ -18,6 +18,9 @@ _ends_sentence = re.compile(rf"(?<!no)(?<!exp)[.!?] [a-z]{{2}}|{MASK}").search
 _ends_in_link = re.compile(
     r"(?:\b(?:is|was|are|it's|be|to|as|reads|says)|[:=是为])\W{0,3}(?:(?:uh|um|erm?)\W{1,3})?$"
 ).search
+_has_full_stop = re.compile(r"[.!?](?: |(?![ -~]))|。").search
+_ends_in_time = re.compile(r"\b(?:in|at|by|since|until|till|before|after) $").search
+_is_year = re.compile(r"(?:19|20)\d\d").fullmatch
 _ends_in_pointer = re.compile(r"\b(?:the|that|this|which|other|new|old|no|first|last|next|good|great) $").search
 _ends_in_correction = re.compile(r"\b(?:sorry|no|or|actually|mean|maybe)\W{1,3}$").search
 _is_attachment = re.compile(r" (?:for|of|on|to) (?:\w+ ){0,2}").fullmatch
@@ -43,6 +46,9 @@ def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator
         start = max(floor, number.start - _LOOK_BACK)
         nearby = [cue for cue in passed[-_NEARBY_CUES:] if cue.end >= start]
         kind = _named_before(text, nearby, number, cues) or _named_after(text, upcoming[-1:], number)
+        around = [*passed[-_NEARBY_CUES:], *upcoming[-_NEARBY_CUES:]]
+        if kind in ("", "times") and _may_be_a_pin(text, number, around):
+            kind = "pin"
         # Once the turn has answered, its later numbers are judged as a later turn's would be.
         has_answered = number.start > given and (context.stage or passed)
         now = context._replace(stage=GIVEN) if has_answered else context
@@ -61,6 +67,8 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
             break
         words = cues.substance(between)
         if cue.kind in SECRETS:
+            if cue.kind != "expiry" and between == " in " and _is_year(number.said):
+                break
             if not words or _ends_in_link(between) or (len(words) <= 2 and len(number.digits) >= 3):
                 return cue.kind
         elif cue.kind == "hints" or "," not in between:
@@ -85,6 +93,20 @@ def _named_after(text: str, following: list[Cue], number: Number) -> str:
         following and following[0].kind in SECRETS and NAMED_AFTER.fullmatch(text, number.end, following[0].start)
     )
     return following[0].kind if is_named else ""
+
+
+def _may_be_a_pin(text: str, number: Number, around: list[Cue]) -> bool:
+    """Whether it has a PIN's shape, in a sentence about one: "I typed 4821 as my PIN", "from 1234 to 9876"."""
+    if number.form != "digits" or len(number.digits) < 4 or number.digits.endswith("00"):
+        return False
+    if _ends_in_time(text, max(0, number.start - 8), number.start):
+        return False
+    gaps = (
+        text[min(cue.end, number.end) : max(cue.start, number.start)]
+        for cue in around
+        if cue.kind in ("pin", "password") and abs(cue.start - number.start) <= _LOOK_BACK
+    )
+    return not all(map(_has_full_stop, gaps))
 
 
 def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
