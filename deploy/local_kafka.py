@@ -4,6 +4,7 @@
 import argparse
 import hashlib
 import os
+import random
 import shutil
 import signal
 import socket
@@ -12,11 +13,13 @@ import sys
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 POM = Path(__file__).with_name("kafka-jars.xml")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "turntrack"
 DATA = Path(__file__).resolve().parents[1] / ".kafka"
+_UNTRIED_PORTS = iter(random.SystemRandom().sample(range(10_000, 32_768), 5000))
 
 
 def missing_tools() -> list[str]:
@@ -45,9 +48,12 @@ def java(*arguments: str, classes: Path | None = None) -> list[str]:
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+    """From below the ports that the system gives to outgoing connections, one of which might take it first."""
+    for port in _UNTRIED_PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise RuntimeError("no port is free")
 
 
 def is_listening(port: int) -> bool:

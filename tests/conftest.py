@@ -15,6 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 expect.set_options(timeout=30_000)
+# A test's broker lives too briefly to repay Java's optimising compiler, which doubles the cost of its start.
+os.environ.setdefault("JDK_JAVA_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 
 
 def pytest_addoption(parser):
