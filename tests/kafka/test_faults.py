@@ -84,6 +84,27 @@ changelog.deliver = crashing
     pipeline.assert_exact()
 
 
+def test_a_worker_waits_for_a_changelog_that_has_fallen_behind(pipeline):
+    slow = f"""
+import asyncio, os, turntrack.kafka.changelog as changelog
+deliver = changelog.deliver
+async def held_back(producer, outbox, timeout):
+    while not os.path.exists({str(pipeline.folder / "go")!r}):
+        await asyncio.sleep(0.05)
+    return await deliver(producer, outbox, timeout)
+changelog.deliver, changelog.MAX_UNSAVED = held_back, 0
+"""
+    first, *rest = traffic(10)
+    pipeline.send([first])
+    pipeline.worker(patch=slow)
+    pipeline.wait_for("topics", 1)
+    pipeline.send(rest)
+    time.sleep(1.5)
+    assert len(pipeline.read("topics")) == 1
+    (pipeline.folder / "go").touch()
+    pipeline.assert_exact()
+
+
 def test_one_two_three_and_again_one_worker_under_load(pipeline):
     parts, workers = iter(in_parts(traffic(300, 30), 400)), []
 

@@ -14,6 +14,7 @@ from turntrack.kafka.table import Table
 
 log = logging.getLogger(__name__)
 _REFUSAL_MS = 300
+MAX_UNSAVED = 8000  # sessions
 
 
 class Changelog:
@@ -30,6 +31,11 @@ class Changelog:
 
     def note(self, partition: int, changes: Iterable[Outgoing]) -> None:
         self._unsaved.setdefault(partition, {}).update((change[0], change) for change in changes)
+
+    async def keep_up(self) -> None:
+        """A backlog leaves saving little time. Unchecked, the changes fill memory, and a crash repeats them all."""
+        if sum(map(len, self._unsaved.values())) > MAX_UNSAVED:
+            await self.save()
 
     async def save(self) -> bool:
         """Whether the broker now has every change noted so far, as it has unless a partition is fenced.

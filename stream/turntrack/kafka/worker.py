@@ -80,6 +80,7 @@ class Worker:
     async def on_records(self, records: list[Any]) -> None:
         await self._deliver(self._processor.process(records, time.time()))
         self._health.note_poll(records)
+        await self._changelog.keep_up()
         if self._records < SPEAKERS_AFTER <= self._records + len(records):
             alerts = self._processor.step.alerts
             for message in alerts.unheard(alerts.speakers):
