@@ -50,6 +50,24 @@ def test_a_turn_that_could_belong_to_either_neighbour_is_the_least_confident(tmp
     assert rows[6]["confidence"] < np.quantile([row["confidence"] for row in rows], 0.05)
 
 
+def test_an_aside_in_the_middle_of_a_topic_keeps_the_topic_but_is_doubted(tmp_path):
+    events = calls(reasons=1)
+    other = next(topic for topic in TOPIC_WORDS if topic != events[3]["truth"])
+    events.insert(4, events[3] | {"text": TOPIC_WORDS[other][-1]})
+    rows = propose(corpus_of(events, tmp_path), PHRASES, tmp_path / "out.csv").rows
+    assert topic_of(rows[4]) == events[3]["truth"]
+    assert rows[4]["confidence"] < 0.85 < rows[3]["confidence"]
+
+
+@pytest.mark.parametrize(("closed_calls", "is_doubted"), [(89, True), (0, False)])
+def test_an_end_without_a_closing_is_doubted_only_where_calls_usually_have_one(tmp_path, closed_calls, is_doubted):
+    closed = {f"call-{number}" for number in range(closed_calls)}
+    events = [event for event in calls() if event["truth"] != "CLOSE" or event["session_id"] in closed]
+    last = propose(corpus_of(events, tmp_path), PHRASES, tmp_path / "out.csv").rows[-1]
+    assert topic_of(last) == events[-1]["truth"]
+    assert (last["confidence"] < 0.8) == is_doubted
+
+
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.parquet"])
 def test_times_meta_and_a_persons_labels_survive_a_second_run(tmp_path, name):
     extra = {"timestamp": "2024-05-01T10:00:00Z", "audio_time": 2.5, "meta": {"queue": "cards"}}

@@ -10,11 +10,11 @@ import numpy as np
 
 from turntrack.core.errors import TurntrackError
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
-from turntrack_training.labels.edges import NO_TOPICS, OTHER
+from turntrack_training.labels.edges import CLOSE, NO_TOPICS, OTHER
 from turntrack_training.labels.findings import Labelling, describe
 from turntrack_training.labels.rows import LabelFile, Row, label_rows
 from turntrack_training.labels.survey import Survey
-from turntrack_training.labels.tagger import Anchors, beliefs
+from turntrack_training.labels.tagger import Anchors, beliefs, trust
 from turntrack_training.labels.topics_file import MAX_TOPICS as MAX_TOPICS
 from turntrack_training.labels.topics_file import Phrases as Phrases
 from turntrack_training.labels.topics_file import checked_phrases
@@ -89,6 +89,9 @@ def _likeliest(turns: Turns, states: Array, names: Sequence[str]) -> Array:
     same_name = np.eye(len(distinct))[column]
     begins, goes_on = states[:, :, 0] @ same_name, states[:, :, 1] @ same_name  # [turn, name]
     topic = (begins + goes_on).argmax(1)
+    is_closing = np.char.upper(distinct)[topic] == CLOSE
+    trusted = trust(turns, begins + goes_on, is_closing)[:, None]
+    begins, goes_on = trusted * begins, trusted * goes_on
     is_first = np.isin(np.arange(len(turns)), turns.segments(topic))
     found = []
     for row, column in enumerate(topic):

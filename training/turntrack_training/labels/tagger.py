@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turntrack_training.labels.edges import closing, opening
+from turntrack_training.labels.edges import EDGE_TURNS, closing, opening
 from turntrack_training.labels.turns import Turns, mean_of
 from turntrack_training.states.chain import Array, Chain, Smoothed, normalised, smooth, transition_counts
 
@@ -23,6 +23,8 @@ PHRASE = 2.5  # for a topic, in a turn that has one of its phrases
 UNANNOUNCED = 1.5  # against a segment that begins without a phrase
 SILENCE = 0.3  # for O in every turn, until the topics have words
 CERTAIN = 40.0
+# The most that each ground for doubt takes from a tag's chance.
+RIVAL_DOUBT, BOUNDARY_DOUBT, UNCLOSED_DOUBT = 0.2, 0.1, 0.3
 
 
 class Anchors(NamedTuple):
@@ -61,6 +63,22 @@ def beliefs(turns: Turns, anchors: Anchors, switch_cost: float = 0.0) -> Array:
         smoothed = smooth(chain, evidence.reshape(len(turns), -1), turns.layout)
     states = smoothed.states.reshape(len(turns), -1, 2)
     return _with_edges(turns, states, _telling(turns, states[:, :-1].sum(2), lasting, phrases), anchors)
+
+
+def trust(turns: Turns, topics: Array, is_closing: Array) -> Array:
+    """[turn], up to 1: how far to believe the chances `topics`, [turn, topic], of each turn's likeliest topic.
+
+    The chain carries a topic through whatever is said in the middle of it, and is then too sure. It errs most where a
+    turn's own words favour a rival, beside a boundary, and at the end of a call that lacks the usual closing.
+    """
+    rows, likeliest = np.arange(len(turns)), topics.argmax(1)
+    by_words = turns.evidence(topics, np.ones(len(turns.words)))
+    rivalled = 1 - np.exp(by_words[rows, likeliest] - by_words.max(1))
+    at_boundary = 1 - mean_of(turns.neighbours(1), topics)[rows, likeliest]
+    turns_left = turns.layout.lengths[turns.layout.owner] - turns.layout.depth
+    unclosed = (turns_left <= EDGE_TURNS) * ~is_closing * is_closing[turns.layout.last].mean()
+    doubts = RIVAL_DOUBT * rivalled, BOUNDARY_DOUBT * at_boundary, UNCLOSED_DOUBT * unclosed
+    return np.asarray(np.prod([1 - doubt for doubt in doubts], axis=0))
 
 
 def _anchor_evidence(turns: Turns, phrases: Array, labels: Array, switch_cost: float) -> Array:
