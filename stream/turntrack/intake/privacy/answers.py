@@ -18,7 +18,7 @@ _LONGEST_MASK = len(" [password]")
 _REACH = 300  # characters in which an answer is looked for
 _introduction = re.compile(
     r"(?: address| id)?(?: (?:for|on|to|of|i|we|that) (?:[\w'-]+ ){1,3}?(?=is\b|was\b))?"
-    r"(?:\s*(?:(?:is|was|'s|(?:should|will|would|used to) be)\b|\"?[:=是为]|就是)|(?P<changed> to\b))[\s:,]*"
+    r"(?:\s*(?:(?:is|was|'s|(?:should|will|would|used to) be)\b|\"?[:=是为]|- |就是)|(?P<changed> to\b))[\s:,]*"
 ).match
 _old_and_new = re.compile(r" from ([!-~]+) to ([!-~]*[^\s,.;?])").match
 _sets = re.compile(r"chang|set\b").search

@@ -13,6 +13,7 @@ _NUMBER_TOKENS = NUMBER_WORDS.difference(HAN_DIGITS)
 _AT = "at"
 _figures = re.compile(rf"\d+(?::\d\d)?|[{HAN_DIGITS}]").findall
 _ascii_figures = re.compile("[0-9][0-9]*(?::[0-9][0-9])?").findall  # unlike +, a first digit lets the search skip ahead
+_glued_words = re.compile(r"\b[A-Za-z]{3,8}(?=[0-9]{3})").findall
 _is_clock_time = re.compile(r"(?:[01]?\d|2[0-4]):[0-5]\d").fullmatch
 _has_domain = re.compile(r"\.(?:[A-Za-z]| (?i:com|org|net|edu|gov|co|info)\b)").search
 
@@ -41,6 +42,8 @@ class Screen:
 
     def __call__(self, text: str, tokens: list[str]) -> Signs:
         figures = _ascii_figures(text) if text.isascii() else _figures(text)
+        if figures and (glued := _glued_words(text)):  # "pin4821" is one token
+            tokens = [*tokens, *map(str.lower, glued)]
         if self._triggers.isdisjoint(tokens):
             if not figures:
                 return NO_SIGNS
