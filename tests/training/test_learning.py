@@ -1,11 +1,14 @@
 import csv
+import random
 import tomllib
 from dataclasses import replace
 
 import pytest
+from typer.testing import CliRunner
 
 import turntrack_training
 from tests.support import made_up, run, write_lines
+from turntrack.cli import app
 from turntrack.models.bundle import Bundle
 from turntrack_training import learn, read_corpus
 from turntrack_training.topics import architectures
@@ -64,6 +67,18 @@ def test_too_few_calls_get_a_message_and_no_model(tmp_path):
     file = write_lines(tmp_path / "calls.jsonl", [row | {"tag": None} for row in made_up(5)])
     assert "too few calls" in run("learn", file, "--out", tmp_path / "model", status=1).stderr
     assert list((tmp_path / "model").iterdir()) == []
+
+
+@pytest.mark.parametrize(("epochs", "can_be_learned"), [(6, True), (1, False)])
+def test_a_tracker_is_recommended_only_if_it_scores_well(tmp_path, monkeypatch, epochs, can_be_learned):
+    row = architectures.ARCHITECTURES["default"]
+    monkeypatch.setitem(architectures.ARCHITECTURES, "default", replace(row, epochs=epochs))
+    rng, rows = random.Random(0), made_up(80)
+    if not can_be_learned:
+        rows = [row | {"tag": f"B-{rng.choice('XYZ')}"} for row in rows]
+    file = write_lines(tmp_path / "calls.jsonl", rows)
+    advice = CliRunner().invoke(app, ["learn", str(file), "--out", str(tmp_path / "model")]).stdout
+    assert ("To use it" in advice, "Do not rely" in advice) == (can_be_learned, not can_be_learned)
 
 
 def test_the_python_api_discovers_proposes_and_reports(raw, small_bundle, tmp_path):

@@ -11,6 +11,8 @@ from turntrack.cli.labels import Count, Encoder, PerCall, show_topics
 from turntrack.cli.options import Corpora, File, Seed, with_groups
 from turntrack.core.errors import require_extra
 
+_USABLE_TAG_F = 70
+
 
 @with_groups
 def learn(
@@ -53,7 +55,10 @@ def learn(
     if learned.labels or learned.scores["measure"] != "accuracy":
         review = shlex.join(["turntrack", "review", str(learned.labels or file)])
         steps.append(f"To measure the tracker and improve it, check some calls with `{review}` and run this again.")
-    steps.append(f"To use it, give {shlex.join(['--model', str(out)])} to `track`, `serve` or `worker`.")
+    if learned.scores["settled_tag_f"] < _USABLE_TAG_F:
+        steps.append("Do not rely on this tracker, whose scores are poor. Give it more calls, or fewer topics.")
+    else:
+        steps.append(f"To use it, give {shlex.join(['--model', str(out)])} to `track`, `serve` or `worker`.")
     print("What to do next:", *(f"  {number}. {step}" for number, step in enumerate(steps, 1)), sep="\n")
 
 
