@@ -19,6 +19,7 @@ test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/python -m compileall -q stream training  # or, under PYTHONDONTWRITEBYTECODE, each test's process compiles them
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 bench: .venv/.bench
