@@ -77,6 +77,12 @@ def test_a_rule_that_cannot_work_is_refused(fired, rule, cause):
         fired(rule, [])
 
 
+def test_a_file_without_rules_is_reported(tmp_path, caplog):
+    (file := tmp_path / "rules.toml").write_text("# [[rule]]\n")
+    Tracker(rules=file)
+    assert "rules.toml has no rules" in caplog.text
+
+
 def test_a_renamed_state_answers_to_its_former_name(small_bundle, tmp_path):
     bundle = Bundle(shutil.copytree(small_bundle, tmp_path / "bundle"))
     former = bundle.state_part().names[1]

@@ -1,5 +1,6 @@
 """A rules file: read, checked, and bound to the bundle's topics and states."""
 
+import logging
 import tomllib
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from turntrack.alerts.kinds import ANY, Entered, Loop, Missed, Placed, Said, Sil
 from turntrack.core.errors import TurntrackError, explain
 from turntrack.models.bundle import Manifest, StatePart
 
+log = logging.getLogger(__name__)
 FORMAT = 1
 MAX_RULES = 200
 Rule = Entered | Said | Stuck | Loop | Unusual | Unfamiliar | Missed | Silence
@@ -28,6 +30,8 @@ def read_rules(path: Path, manifest: Manifest) -> list[Rule]:
         raise TurntrackError(f"{path}: each rule must stand under its own [[rule]] heading")
     if len(tables) > MAX_RULES:
         raise TurntrackError(f"{path} has more than {MAX_RULES} rules")
+    if not tables:
+        log.warning("%s has no rules, so no alert will be raised", path)
     rules: dict[str, Rule] = {}
     for number, table in enumerate(tables, 1):
         try:

@@ -132,3 +132,9 @@ def test_bad_cues_are_refused(tmp_path, content, message):
 def test_an_unknown_level_is_refused():
     with pytest.raises(TurntrackError, match="default or strict"):
         Preparer(privacy="high")
+
+
+def test_a_file_without_cues_is_reported(tmp_path, caplog):
+    (file := tmp_path / "cues.toml").write_text("pin = []")
+    Preparer(cues=file)
+    assert "cues.toml has no cues" in caplog.text

@@ -1,5 +1,6 @@
 """The words that announce a secret, link its parts or move the talk on. They are data, and users can add to them."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ from turntrack.intake.privacy.digits import NUMBER_WORDS
 from turntrack.intake.privacy.spans import LETTERS, MARKUP, MASK, fold
 from turntrack.intake.text import is_unspaced, tokenize
 
+log = logging.getLogger(__name__)
 DATA = Path(__file__).with_name("data")
 SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email")
 _ANNOUNCING = (*SECRETS, "hints")
@@ -56,6 +58,8 @@ def _read_lists(path: Path) -> dict[str, list[str]]:
     for name, phrases in lists.items():
         if not (isinstance(phrases, list) and all(isinstance(one, str) and WORD.search(one) for one in phrases)):
             raise TurntrackError(f'{path}: `{name}` must be a list of words or phrases, such as ["geheimzahl"]')
+    if not any(lists.values()):
+        log.warning("%s has no cues, so it hides nothing more", path)
     return {name: [_SEPARATOR.sub(" ", fold(one)).strip() for one in phrases] for name, phrases in lists.items()}
 
 
