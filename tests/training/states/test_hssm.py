@@ -60,7 +60,8 @@ def test_likelihood_gradient_and_posterior_equal_enumeration(sequential):
     model, text = random_model(sequential), TEXTS[100]
     settings = weights_by_the_paper(model, text)
     weight = sum(settings.values())
-    truth = (weight / sum(sum(weights_by_the_paper(model, other).values()) for other in TEXTS)).log()
+    of_every_text = sum(weights_by_the_paper(model, torch.tensor(TEXTS).T).values())
+    truth = (weight / of_every_text.sum()).log()
     found = model.log_likelihood(bags_of([text]), OWN)[0]
     torch.testing.assert_close(found, truth)
     torch.testing.assert_close(gradient(model, found), gradient(model, truth))
