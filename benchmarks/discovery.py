@@ -11,8 +11,9 @@ import numpy as np
 
 from benchmarks.discovery_scores import RUNS, Task, topics_of
 from turntrack_training.corpus import by_dialogue
-from turntrack_training.discovery.proposal import propose, read_phrases
+from turntrack_training.discovery.proposal import propose
 from turntrack_training.discovery.topics import discover
+from turntrack_training.discovery.topics_file import read_phrases
 
 POOR, GOOD = 55, 85
 

@@ -5,8 +5,8 @@ python -m benchmarks.groups
 
 import numpy as np
 
-from turntrack_training.report.changes import FALSE_ALARMS
-from turntrack_training.report.groups import mixes, paces
+from turntrack_training.reporting.changes import FALSE_ALARMS
+from turntrack_training.reporting.groups import mixes, paces
 
 DRAWS = 200
 DESKS, TOPICS = 6, 5

@@ -14,7 +14,7 @@ from turntrack.models.bundle import MANIFEST
 from turntrack_training import discover, propose, train_topics
 from turntrack_training.corpus import Corpus, Dialogue, read_corpus
 from turntrack_training.discovery.topics_file import read_phrases
-from turntrack_training.report.subjects import new_subjects
+from turntrack_training.reporting.subjects import new_subjects
 
 TRAINING_CALLS = 300
 FAMILIAR_CALLS, NEW_CALLS = 190, 10

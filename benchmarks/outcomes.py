@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Dialogue, Utterance
-from turntrack_training.report.examples import Marks
-from turntrack_training.report.quality.checks import Check
-from turntrack_training.report.quality.links import STEP, TOPIC, links
-from turntrack_training.report.quality.outcomes import read_outcome
-from turntrack_training.report.quality.scorecard import Grouping, scores
+from turntrack_training.reporting.examples import Marks
+from turntrack_training.reporting.quality.checks import Check
+from turntrack_training.reporting.quality.links import STEP, TOPIC, links
+from turntrack_training.reporting.quality.outcomes import read_outcome
+from turntrack_training.reporting.quality.scorecard import Grouping, scores
 
 DRAWS = 200
 TOPICS, DESKS = 8, 10

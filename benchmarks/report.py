@@ -16,11 +16,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.load import TURNTRACK
+from turntrack.core.outline import UNFAMILIAR
+from turntrack.core.reading import is_reason
 from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import Corpus, Dialogue, read_corpus
-from turntrack_training.report import changes
-from turntrack_training.report.calls import UNFAMILIAR, CallTable, Topics, is_reason
-from turntrack_training.report.correction import corrected_shares
+from turntrack_training.reporting import changes
+from turntrack_training.reporting.calls import CallTable, Topics
+from turntrack_training.reporting.correction import corrected_shares
 
 DRAWS = 1000
 

@@ -12,8 +12,8 @@ from sklearn.metrics import roc_auc_score
 from turntrack import Alert, Tracker
 from turntrack.core.reading import UNFAMILIAR_FROM, is_framing
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array
 from turntrack.models.topics import TopicModel
+from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, read_corpus, utterances_of
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served

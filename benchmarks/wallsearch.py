@@ -14,7 +14,8 @@ import msgspec
 from benchmarks.load import open_calls, read_turns
 from turntrack import Tracker
 from turntrack.core.updates import Refusal
-from turntrack.monitor.board import Board, Filter
+from turntrack.monitor.board import Board
+from turntrack.monitor.calls import Filter
 from turntrack_models import SAMPLE_RULES
 
 CALLS, TURNS = 20_000, 15

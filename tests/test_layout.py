@@ -3,11 +3,9 @@
 import ast
 
 from tests.support import ROOT
-from turntrack.aliases import MOVED
 
 # A layer may import itself and those in the rows above it.
 LAYERS = [
-    ["aliases"],
     ["core"],
     ["runtime"],
     ["intake"],
@@ -60,8 +58,3 @@ def test_imports_point_one_way():
 def test_what_runs_live_never_imports_torch():
     live = [file for file in SOURCES if layer_of(module_of(file)) != "training"]
     assert [file for file in live if any(name.startswith("torch") for name in imports_of(file))] == []
-
-
-def test_the_source_uses_no_old_path():
-    old = tuple(f"{path}." for path in MOVED)
-    assert [name for file in SOURCES for name in imports_of(file) if f"{name}.".startswith(old)] == []

@@ -28,7 +28,7 @@ def test_batch_size_changes_nothing(size):
 def test_interleaving_changes_not_even_the_carried_bits():
     def carried(events):
         sessions = {}
-        Step(Settings())([Arrival(e["session_id"], Event(**e), None, 0) for e in events if "text" in e], sessions)
+        Step(Settings()).run([Arrival(e["session_id"], Event(**e), None, 0) for e in events if "text" in e], sessions)
         return sessions
 
     events = traffic(25, 20)

@@ -16,9 +16,9 @@ def watch(event, arguments):
 sys.addaudithook(watch)
 """
 WAYS = {
-    "command": f"from turntrack.cli import app; app(['track', {str(SAMPLE_CALLS)!r}])",
+    "command": f"from turntrack.cli.commands import app; app(['track', {str(SAMPLE_CALLS)!r}])",
     "api": "from turntrack import Tracker; Tracker().track({'session_id': 1, 'speaker': 'agent', 'text': 'hi'})",
-    "training": "import turntrack_training.staging",
+    "training": "from turntrack_training import evaluate",
 }
 
 

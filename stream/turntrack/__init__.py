@@ -1,11 +1,8 @@
 """Topic tags and latent states for every utterance of a live conversation."""
 
 import os
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from turntrack.aliases import Aliases
 
 if TYPE_CHECKING:
     from turntrack.core.errors import InvalidEvent, TurntrackError
@@ -16,7 +13,6 @@ if TYPE_CHECKING:
 # Every way into turntrack comes through here, and ONNX Runtime reads this as it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-sys.meta_path.insert(0, Aliases())  # first, or a moved package would load its modules again under their old paths
 
 __all__ = [
     "Alert",

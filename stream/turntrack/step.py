@@ -15,10 +15,15 @@ from turntrack.core.parts import StepPart
 from turntrack.core.reading import HORIZON
 from turntrack.core.session import MAX_RECENT_IDS, Session, Turn
 from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update
-from turntrack.intake.calls import CLOSED_SECONDS as CLOSED_SECONDS
-from turntrack.intake.calls import IDLE_SECONDS as IDLE_SECONDS
-from turntrack.intake.calls import TOO_LATE, UNANSWERED_SECONDS, CallRules, closed
-from turntrack.intake.calls import Sessions as Sessions
+from turntrack.intake.calls import (
+    CLOSED_SECONDS,
+    IDLE_SECONDS,
+    TOO_LATE,
+    UNANSWERED_SECONDS,
+    CallRules,
+    Sessions,
+    closed,
+)
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models import hindsight
@@ -52,7 +57,6 @@ class Arrival(msgspec.Struct, gc=False):
     event: Event
     time: float | None
     origin: object
-    updates: list[Update] = []  # filled by `Step.__call__` alone
 
 
 class _Admission(msgspec.Struct, gc=False):
@@ -106,13 +110,6 @@ class Step:
             if admission.turn:
                 updates += next(tracked)
             results.append(updates)
-        return results
-
-    def __call__(self, arrivals: Sequence[Arrival], sessions: Sessions) -> list[list[Update]]:
-        """As `run`, for programs that read the updates from their arrivals."""
-        results = self.run(arrivals, sessions)
-        for arrival, updates in zip(arrivals, results, strict=True):
-            arrival.updates += updates
         return results
 
     def _admit(self, arrival: Arrival, sessions: Sessions) -> _Admission:

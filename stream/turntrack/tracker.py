@@ -9,17 +9,15 @@ from typing import Any
 
 import msgspec
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent
 from turntrack.core.events import Event
 from turntrack.core.session import Session
 from turntrack.core.updates import Update
-from turntrack.intake.calls import REMEMBERED_RECORDS as REMEMBERED_RECORDS
+from turntrack.intake.calls import IDLE_SECONDS, REMEMBERED_RECORDS
 from turntrack.intake.feeds import Feed
-from turntrack.step import IDLE_SECONDS, Arrival, Settings, Step
+from turntrack.step import Arrival, Settings, Step
 
 log = logging.getLogger(__name__)
-__getattr__ = relocated(__name__)
 
 
 class RecordTracker:

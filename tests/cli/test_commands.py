@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from deploy.local_kafka import free_port
 from tests.support import ROOT, SAMPLES, plain, run, say, write_lines
 from turntrack import Tracker
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.cli.data import SCHEMAS
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
 

@@ -4,7 +4,7 @@ import typer.main
 import yaml
 
 from tests.support import ROOT
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.kafka.worker.health import Health
 
 SERVICES = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from deploy.local_kafka import free_port
 from tests.support import ROOT
 from turntrack import Tracker, settled_tags
-from turntrack.cli import app
+from turntrack.cli.commands import app
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from turntrack import TurntrackError
-from turntrack.cli import app
+from turntrack.cli.commands import app
 
 SECRET = "4000 0566 5566 5556 tigerlily"
 ROW = {"session_id": "a", "speaker": "customer", "text": "hello"}

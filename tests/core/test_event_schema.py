@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from tests.support import ROOT, say
 from turntrack import InvalidEvent
-from turntrack.core.events import AUDIO_TIME_PATTERN, Event, epoch_seconds
-from turntrack.core.timestamps import TIMESTAMP_PATTERN
+from turntrack.core.events import AUDIO_TIME_PATTERN, Event
+from turntrack.core.timestamps import TIMESTAMP_PATTERN, epoch_seconds
 from turntrack.intake.feeds import Feed
 
 SCHEMA = jsonschema.Draft202012Validator(json.loads((ROOT / "docs/schemas/event.json").read_text()))

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.files.support import HELLO, LOST, as_lines, events_of, saved
-from turntrack.cli import app
+from turntrack.cli.commands import app
 
 TURN = {"session_id": "a", "speaker": "agent", "text": HELLO}
 EXPORTED = {"Call ID": "a", "Role": "agent", "Message": HELLO}

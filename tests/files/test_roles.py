@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from tests.files.support import as_lines, events_of, problems_of, saved, written
 from turntrack import TurntrackError
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.files.source import Source
 from turntrack.intake.preparation import Preparer
 from turntrack_training import read_corpus

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.files.support import CALL, as_lines, events_of, problems_of, said, saved, written
 from turntrack import TurntrackError
-from turntrack.core.events import epoch_seconds
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.entries import BLOCK_RECORDS, TimeUnit
 from turntrack.files.source import Source, read_events
 

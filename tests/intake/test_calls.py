@@ -7,7 +7,7 @@ from typer.main import get_command
 
 from tests.support import end, read_lines, run, say, write_lines
 from turntrack import Tracker
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.core.events import Event
 from turntrack.core.updates import Summary
 from turntrack.intake.calls import CallReader, with_own_ids

@@ -9,7 +9,8 @@ from aiohttp.test_utils import TestClient, TestServer
 from turntrack import Tracker
 from turntrack.core.updates import TopicUpdate
 from turntrack.intake.feeds import Feed
-from turntrack.monitor.board import Board, Filter
+from turntrack.monitor.board import Board
+from turntrack.monitor.calls import Filter
 from turntrack.monitor.local import LocalSource
 from turntrack.step import Settings
 from turntrack_models import SAMPLE_RULES

@@ -8,7 +8,8 @@ from turntrack.core.events import Event
 from turntrack.core.reading import segments_of, settled_tags
 from turntrack.core.updates import Alert, Revision, Summary
 from turntrack.monitor import board, calls
-from turntrack.monitor.board import Board, Filter
+from turntrack.monitor.board import Board
+from turntrack.monitor.calls import Filter
 
 UPDATES = tracked([e for e in SAMPLES if "text" in e or e["session_id"] == "lost-card"])
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from tests.monitor.boards import HOTEL, MANAGER, board_of, overview, shown, tracked
 from tests.support import say
-from turntrack.monitor.search import marked, plain
+from turntrack.history.terms import plain
+from turntrack.monitor.search import marked
 
 UPDATES = tracked(
     [

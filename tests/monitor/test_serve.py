@@ -8,7 +8,7 @@ from tests.support import end, plain, say, traffic, values
 from turntrack.core.events import Event
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.demo import CALLS_AT_ONCE, Demo
-from turntrack.monitor.local import MAX_REQUEST_BYTES
+from turntrack.monitor.posting import MAX_REQUEST_BYTES
 from turntrack.monitor.web import make_app
 
 

@@ -48,9 +48,11 @@ def test_a_stored_bundle_and_rules_give_the_stored_updates():
 def test_a_stored_session_goes_on():
     assert records.stamp_of(RECORD) == (1_800_000_000_000, 4, 0, 1_800_000_000.5)
     arrivals = [Arrival("call", Event(**event), event["timestamp"], 0) for event in EVENTS[5:]]
-    Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml"))(arrivals, {"call": records.session_of(RECORD)})
+    results = Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml")).run(
+        arrivals, {"call": records.session_of(RECORD)}
+    )
     later = [update for update in UPDATES if update.get("turn", 5) >= 5]
-    assert_still_says([update for arrival in arrivals for update in arrival.updates], later)
+    assert_still_says([update for updates in results for update in updates], later)
 
 
 def test_a_stored_session_settles_from_where_it_stood():

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import turntrack_training
 from tests.support import made_up, run, write_lines
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.models.bundle import Bundle
 from turntrack_training import learn, read_corpus
 from turntrack_training.topics import architectures

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from tests.training.review.browsing import accept, press
 from tests.training.review.conftest import visit as visit
 from turntrack import Tracker
-from turntrack.cli import app
+from turntrack.cli.commands import app
 from turntrack.models.bundle import Bundle
 from turntrack_training import read_corpus
 from turntrack_training.topics import architectures

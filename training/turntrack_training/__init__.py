@@ -5,7 +5,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from turntrack.core.errors import require_extra
-from turntrack_training import report
 
 if TYPE_CHECKING:
     from turntrack_training.corpus import read_corpus
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from turntrack_training.discovery.topics import discover
     from turntrack_training.evaluation import evaluate
     from turntrack_training.learning import learn
+    from turntrack_training.reporting.page import report
     from turntrack_training.signals.training import train_signals
     from turntrack_training.states.training import train_states
     from turntrack_training.topics.training import train_topics
@@ -38,6 +38,7 @@ _HOMES = {
     "learn": "learning",
     "propose": "discovery.proposal",
     "read_corpus": "corpus",
+    "report": "reporting.page",
     "train_signals": "signals.training",
     "train_states": "states.training",
     "train_topics": "topics.training",

@@ -10,9 +10,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import Event, Meta, Timestamp
+from turntrack.core.events import Event, Meta
+from turntrack.core.timestamps import Timestamp
 from turntrack.files.entries import check_few
 from turntrack.files.source import Reader, Source
 from turntrack.intake.calls import IDLE_SECONDS, CallReader, RecordedCall
@@ -228,6 +228,3 @@ def common_speakers(corpus: Corpus, most: int = 8) -> list[str]:
     """The roles that recur across calls. Rare names share the unknown speaker."""
     calls = Counter(name for d in corpus for name in sorted({u.speaker.casefold() for u in d.utterances}))
     return sorted(name for name, count in calls.most_common(most) if count >= 0.02 * len(corpus))
-
-
-__getattr__ = relocated(__name__)

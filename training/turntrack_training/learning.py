@@ -14,9 +14,9 @@ from turntrack.models.bundle import MANIFEST, Bundle, check_writable
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.topics_file import read_phrases, topics_path, warnings_about
-from turntrack_training.report.page import write_report
-from turntrack_training.report.quality import Criteria
-from turntrack_training.report.subjects import new_subjects
+from turntrack_training.reporting.page import report
+from turntrack_training.reporting.quality import Criteria
+from turntrack_training.reporting.subjects import new_subjects
 from turntrack_training.signals.file import read_signals
 from turntrack_training.signals.lessons import Lessons
 from turntrack_training.signals.training import train_from
@@ -25,8 +25,7 @@ from turntrack_training.topics.training import train_topics
 from turntrack_training.upkeep.comparison import Comparison, Reading, compare
 from turntrack_training.upkeep.labelling import Labelled, has_own_labels, labelled
 from turntrack_training.upkeep.news import News, news_of
-from turntrack_training.upkeep.previous import PREVIOUS, keeping_previous
-from turntrack_training.upkeep.previous import REPORT as REPORT
+from turntrack_training.upkeep.previous import PREVIOUS, REPORT, keeping_previous
 
 log = logging.getLogger(__name__)
 LABELS = "labels.csv"
@@ -93,13 +92,13 @@ def learn(
             train_from(lessons, taught, out)
     log.info("writing the report")
     earlier = out / PREVIOUS if last and (out / PREVIOUS).exists() else None
-    report = partial(write_report, calls, out / REPORT, model=out, by=by, title=title, earlier=earlier, prepare=prepare)
+    write_report = partial(report, calls, out / REPORT, model=out, by=by, title=title, earlier=earlier, prepare=prepare)
     try:
         criteria.check_rules(Bundle(out).manifest)  # only now are there topics and states to name
     except TurntrackError as error:
-        report(outcome=outcome, bad_outcomes=bad_outcomes)
+        write_report(outcome=outcome, bad_outcomes=bad_outcomes)
         raise TurntrackError(f"{out} has the new bundle, and a report without these rules. {error}") from None
-    report(rules=rules, outcome=outcome, bad_outcomes=bad_outcomes)
+    write_report(rules=rules, outcome=outcome, bad_outcomes=bad_outcomes)
 
     comparison = compare(last, Reading(Bundle(out), every_call), every_call) if last else None
     news = _news(calls, out, earlier or out, labels) if last else []

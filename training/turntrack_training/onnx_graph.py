@@ -8,10 +8,6 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from turntrack.aliases import relocated
-
-__getattr__ = relocated(__name__)
-
 FLOAT, INT = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 Shape = Sequence[int | str]
 

@@ -13,7 +13,7 @@ from turntrack.core.reading import HORIZON
 from turntrack.core.session import Session, Turn
 from turntrack.models import bundle
 from turntrack.models.bundle import Bundle, StatePart, TopicPart
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus
 
 TOLERANCE = 1e-3

@@ -13,11 +13,7 @@ from typing import Any, Literal, Self
 import msgspec
 from pydantic import Field, field_validator, model_validator
 
-from turntrack.alerts.subjects import ANY as ANY
-from turntrack.alerts.subjects import CONFIDENCE as CONFIDENCE
-from turntrack.alerts.subjects import Listener, Moment, Sighting
-from turntrack.alerts.subjects import Phrased as Phrased
-from turntrack.alerts.subjects import Placed as Placed
+from turntrack.alerts.subjects import ANY, Listener, Moment, Phrased, Placed, Sighting
 from turntrack.core.events import Meta
 from turntrack.core.parts import State
 from turntrack.core.reading import UNFAMILIAR_FROM

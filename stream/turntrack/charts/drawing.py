@@ -10,7 +10,7 @@ import graphlay
 import numpy as np
 
 from turntrack.charts.route import Cell
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 
 _BOX, _PILL, _LABEL = (180, 60), (76, 30), (34, 15)
 _CELL = (246, 110)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 
 _BEAM = 200
 _LEAST_CHANCE = 0.05

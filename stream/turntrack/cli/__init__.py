@@ -6,10 +6,7 @@ import os
 import signal
 import sys
 
-from turntrack.aliases import relocated
 from turntrack.runtime.interrupts import on_interrupt
-
-__getattr__ = relocated(__name__)
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ from typer import Option
 
 from turntrack.alerts.rules import read_rules
 from turntrack.charts.flowchart import CUT_OFF
-from turntrack.cli.options import Corpora, File, Model, output, with_groups
+from turntrack.cli.options import Corpora, File, Model, output
+from turntrack.cli.options.groups import with_groups
 from turntrack.cli.options.judging import Judging
 from turntrack.core.errors import require_extra
 from turntrack.models.bundle import Bundle
@@ -35,7 +36,8 @@ def report(
 ) -> None:
     """Show why people call, how long it takes, what changed, what is new, and how calls run and went."""
     require_extra("train", "sklearn", "this command")
-    from turntrack_training.report.page import as_date, check_ending, write_report
+    from turntrack_training.reporting.page import as_date, check_ending
+    from turntrack_training.reporting.page import report as write_report
 
     check_ending(out.suffix.lower())  # these before a large file is read
     first_day = as_date(since)

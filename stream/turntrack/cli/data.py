@@ -10,9 +10,11 @@ from typing import Annotated, Any
 import msgspec
 from typer import Argument, Exit, Option
 
-from turntrack.aliases import relocated
 from turntrack.cli import tables
-from turntrack.cli.options import Corpora, File, IdleSeconds, Json, Kafka, Preparing, Shape, output, with_groups
+from turntrack.cli.options import Corpora, File, IdleSeconds, Json, Kafka, output
+from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.preparing import Preparing
+from turntrack.cli.options.reading import Shape
 from turntrack.core import updates
 from turntrack.core.errors import TurntrackError
 from turntrack.core.event_schema import event_schema
@@ -107,5 +109,3 @@ def schema(name: Annotated[str, Argument(help=", ".join(SCHEMAS))]) -> None:
 
 
 COMMANDS = (check, export, samples, schema)
-
-__getattr__ = relocated(__name__)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from turntrack.cli.options import Corpora, File, Seed, output, with_groups
+from turntrack.cli.options import Corpora, File, Seed, output
+from turntrack.cli.options.groups import with_groups
 from turntrack.cli.tables import table
 
 if TYPE_CHECKING:

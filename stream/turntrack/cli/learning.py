@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from turntrack.cli import tables
 from turntrack.cli.labels import Count, Encoder, PerCall, show_topics
-from turntrack.cli.options import Corpora, File, Seed, output, with_groups
+from turntrack.cli.options import Corpora, File, Seed, output
+from turntrack.cli.options.groups import with_groups
 from turntrack.cli.options.judging import Judging
 from turntrack.core.errors import require_extra
 from turntrack.models.bundle import Bundle

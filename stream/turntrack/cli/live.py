@@ -9,8 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from turntrack.cli.options import File, Host, IdleSeconds, Kafka, Model, Reading, Shape, Tracking, with_groups
+from turntrack.cli.options import File, Host, IdleSeconds, Kafka, Model, Tracking
+from turntrack.cli.options.groups import with_groups
 from turntrack.cli.options.notifying import Notify
+from turntrack.cli.options.reading import Reading, Shape
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Event
 from turntrack.files.source import Source, read_events

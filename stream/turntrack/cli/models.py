@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from turntrack.aliases import relocated
 from turntrack.cli import tables
 from turntrack.cli.help import OptionsByHeading
 from turntrack.cli.labels import Encoder
-from turntrack.cli.options import Corpora, File, Json, Model, Seed, output, pairs, with_groups
+from turntrack.cli.options import Corpora, File, Json, Model, Seed, output
+from turntrack.cli.options.groups import pairs, with_groups
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.models.bundle import MAX_STATES, Bundle
 
@@ -197,5 +197,3 @@ def states(
 
 
 COMMANDS = (evaluate, compare, states)
-
-__getattr__ = relocated(__name__)

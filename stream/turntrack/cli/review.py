@@ -10,7 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from turntrack.cli.labels import Encoder
-from turntrack.cli.options import Corpora, IdleSeconds, Preparing, Reading, with_groups
+from turntrack.cli.options import Corpora, IdleSeconds
+from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.preparing import Preparing
+from turntrack.cli.options.reading import Reading
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.runtime.atomic import require_writable

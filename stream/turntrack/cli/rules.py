@@ -8,7 +8,9 @@ from typer import Exit
 from turntrack.alerts.backtest import Backtest
 from turntrack.alerts.rules import read_rules, unchecked
 from turntrack.cli import tables
-from turntrack.cli.options import File, Json, Reading, Tracking, with_groups
+from turntrack.cli.options import File, Json, Tracking
+from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.reading import Reading
 from turntrack.core.errors import TurntrackError
 from turntrack.core.updates import Update
 from turntrack.files.job import track_source

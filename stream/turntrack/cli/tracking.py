@@ -10,7 +10,9 @@ from typing import Annotated
 import msgspec
 from typer import Exit, Option
 
-from turntrack.cli.options import File, Reading, Tracking, output, with_groups
+from turntrack.cli.options import File, Tracking, output
+from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.reading import Reading
 from turntrack.core.updates import Update
 from turntrack.files.job import track_source
 from turntrack.files.wide import writing_wide_rows

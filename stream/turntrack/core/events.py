@@ -6,9 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.core.timestamps import Timestamp as Timestamp
-from turntrack.core.timestamps import epoch_seconds as epoch_seconds
-from turntrack.core.timestamps import whole
+from turntrack.core.timestamps import Timestamp, epoch_seconds, whole
 
 MAX_EVENT_BYTES = 512 * 1024
 MAX_NESTING = 32

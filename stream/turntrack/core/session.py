@@ -6,10 +6,8 @@ fields. A new part of the step needs none, and keeps its values in `parts`.
 
 import msgspec
 
-from turntrack.aliases import relocated
-from turntrack.core.events import Event, Meta, Timestamp
-
-__getattr__ = relocated(__name__)
+from turntrack.core.events import Event, Meta
+from turntrack.core.timestamps import Timestamp
 
 MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64

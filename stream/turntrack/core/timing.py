@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Protocol
 
-from turntrack.core.events import Event, Timestamp, epoch_seconds
+from turntrack.core.events import Event
 from turntrack.core.session import Session, Totals
+from turntrack.core.timestamps import Timestamp, epoch_seconds
 from turntrack.core.updates import Summary
 
 RESTART_SECONDS = 15.0  # a recogniser's results are seldom later than this

@@ -9,13 +9,10 @@ from typing import Self
 
 import msgspec
 
-from turntrack.aliases import relocated
 from turntrack.core.outline import UNFAMILIAR, Outline
 from turntrack.core.reading import HORIZON, is_framing, is_unfamiliar
 from turntrack.core.timestamps import Timestamp
 from turntrack.core.updates import Revision, StateUpdate, Summary, TopicUpdate
-
-__getattr__ = relocated(__name__)
 
 Folded = TopicUpdate | StateUpdate | Summary
 

@@ -4,7 +4,8 @@ from typing import Literal
 
 import msgspec
 
-from turntrack.core.events import Meta, Timestamp
+from turntrack.core.events import Meta
+from turntrack.core.timestamps import Timestamp
 
 EndReason = Literal["end", "idle", "end-of-input"]
 SEVERITIES = {"info": 1, "warning": 2, "critical": 3}

@@ -7,8 +7,9 @@ from typing import Any
 
 from turntrack.core.errors import InvalidEvent
 from turntrack.core.events import MAX_SPEAKER_CHARS
-from turntrack.intake.feeds import Fields, has_own_type, remap
+from turntrack.intake.feeds import has_own_type, remap
 from turntrack.intake.markup import exported_text, without_terminal_codes
+from turntrack.intake.vendors import Fields
 
 LABEL_FIELDS = ("turn", "tag", "act", "labelled_by", "confidence", "checked", "machine_tag")
 ORDER_FIELDS = ("date", "message_id")  # they serve the readers, and are no part of an event

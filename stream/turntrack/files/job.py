@@ -20,7 +20,8 @@ import msgspec
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import Event
 from turntrack.core.updates import Refusal, Summary
-from turntrack.files.source import Block, Reader, Source
+from turntrack.files.entries import Block
+from turntrack.files.source import Reader, Source
 from turntrack.intake.calls import warn_of_splits
 from turntrack.runtime.garbage import collect_rarely
 from turntrack.runtime.interrupts import on_interrupt

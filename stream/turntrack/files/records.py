@@ -21,7 +21,8 @@ from turntrack.files.tabular.tables import check_one_call, check_texts
 from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline, can_stream
 from turntrack.files.transcripts import dialogues
-from turntrack.intake.feeds import SHAPES, Feed, Fields, has_own_type
+from turntrack.intake.feeds import SHAPES, Feed, has_own_type
+from turntrack.intake.vendors import Fields
 
 READABLE = (
     "turntrack reads turns with a session_id, a speaker and a text (--field names other keys), as JSON Lines, CSV, "

@@ -15,14 +15,14 @@ from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import Event
 from turntrack.files import contents, stores
 from turntrack.files.columns import LABEL_FIELDS, ORDER_FIELDS, Renamer
-from turntrack.files.entries import PROBLEM, Context, Entry, TimeUnit, as_blocks
-from turntrack.files.entries import Block as Block
+from turntrack.files.entries import PROBLEM, Block, Context, Entry, TimeUnit, as_blocks
 from turntrack.files.records import READABLE, read_records
 from turntrack.files.repeats import Repeats
 from turntrack.files.roles.naming import with_roles
 from turntrack.files.tabular import cells, sheets
 from turntrack.files.tabular.tables import in_order
 from turntrack.files.transcripts import captions, scripts, toursg
+from turntrack.files.transcripts.cues import looks_like_captions
 from turntrack.files.transcripts.shapes import AUDIO_ADVICE
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.intake.feeds import Feed, check_fields
@@ -126,7 +126,7 @@ class Source:
             yield from as_blocks(toursg.read_log(file, path.resolve().parent.name, self._text(path)))
         elif suffix in (*_CAPTIONS, ".txt") or (suffix in _LOGS and not _starts_as_json(path)):
             text = self._text(path)
-            is_captions = suffix in _CAPTIONS or captions.looks_like_captions(text)
+            is_captions = suffix in _CAPTIONS or looks_like_captions(text)
             read = captions.read_captions if is_captions else scripts.read_script
             yield from as_blocks(read(file, context.new_call(name), text, context))
         elif suffix in _JSON:

@@ -8,7 +8,7 @@ from turntrack.core.events import KINDS, MAX_EVENT_BYTES, Event, parse_object, v
 from turntrack.intake import vendors
 from turntrack.intake.framing import unframed
 from turntrack.intake.markup import event_text
-from turntrack.intake.vendors import Fields as Fields
+from turntrack.intake.vendors import Fields
 
 
 def _ours(record: Fields) -> Iterable[Fields]:

@@ -12,7 +12,6 @@ from turntrack.core.session import Session
 from turntrack.intake.masking import Masker
 from turntrack.intake.privacy.context import NOTHING, Context
 from turntrack.intake.privacy.digits import DIGIT_NAMES, HAN_DIGITS
-from turntrack.intake.speakers import ALIASES as ALIASES
 from turntrack.intake.speakers import Roles, is_hidden_number
 from turntrack.intake.text import tokenize
 

@@ -8,17 +8,13 @@ from itertools import chain, repeat
 import numpy as np
 import onnxruntime
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Carry, Session, Turn
 from turntrack.intake.speakers import Roles
 from turntrack.intake.text import MAX_TOKENS, PADDING, UNKNOWN, Vocabulary, to_words, tokenize
 from turntrack.models import waves
 from turntrack.models.bundle import Bundle, Part
-from turntrack.models.waves import Array as Array
-from turntrack.models.waves import rows_as_bytes as rows_as_bytes
-
-__getattr__ = relocated(__name__)
+from turntrack.models.waves import Array
 
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
 _FEW_UTTERANCES = 12  # as in live traffic; putting so few in groups costs more than their padding

@@ -12,7 +12,8 @@ from turntrack.core.session import Session, Turn, WindowTurn
 from turntrack.core.updates import Summary, Update
 from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, to_words, tokenize
 from turntrack.models.bundle import MAX_SIGNALS, Bundle
-from turntrack.models.graphs import Array, load_graph
+from turntrack.models.graphs import load_graph
+from turntrack.models.waves import Array
 
 _EARLIER_PIECES = 2  # of a split sentence
 _BACKCHANNEL_CHARS = 8  # so short a turn of the listener, such as "uh huh", may stand between them

@@ -9,7 +9,8 @@ from turntrack.core.session import Session, Turn
 from turntrack.core.updates import StateUpdate, Summary, Update
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, ModelGraphs, each_text_once, rows_as_bytes
+from turntrack.models.graphs import ModelGraphs, each_text_once
+from turntrack.models.waves import Array, rows_as_bytes
 
 
 class StateModel:

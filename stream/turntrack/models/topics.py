@@ -14,7 +14,8 @@ from turntrack.core.updates import Summary, TopicUpdate, Update
 from turntrack.intake.text import tokenize
 from turntrack.models import settling
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array, ModelGraphs, each_text_once
+from turntrack.models.graphs import ModelGraphs, each_text_once
+from turntrack.models.waves import Array
 
 NO_SPEAKER = -1  # marks the places in a context that lie before the call began
 _CACHED_UTTERANCES = 50_000

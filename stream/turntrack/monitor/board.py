@@ -8,15 +8,10 @@ from operator import attrgetter
 from typing import Any
 
 from turntrack.core.events import Event
-from turntrack.core.transcript import Line as Line
 from turntrack.core.updates import Alert, call_of
-from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call
-from turntrack.monitor.calls import KEPT_TURNS as KEPT_TURNS
-from turntrack.monitor.calls import STRIP_SEGMENTS as STRIP_SEGMENTS
-from turntrack.monitor.calls import Filter as Filter
-from turntrack.monitor.calls import Shown as Shown
+from turntrack.intake.calls import CLOSED_SECONDS
+from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call, Filter, Shown
 from turntrack.monitor.search import Search, SearchableText
-from turntrack.step import CLOSED_SECONDS
 
 KEPT_ENDED = 200
 MOST_QUEUES = 200

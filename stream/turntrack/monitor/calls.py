@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from turntrack.aliases import relocated
 from turntrack.core.events import Meta
 from turntrack.core.transcript import Line, Transcript
 from turntrack.core.updates import SEVERITIES, Alert, StateUpdate, Summary, TopicUpdate
@@ -11,8 +10,6 @@ from turntrack.history.calls import Kept, StoredCall
 from turntrack.history.terms import as_text, facts_of
 from turntrack.monitor.excerpts import excerpts, marked_turns
 from turntrack.monitor.search import Search, SearchableText
-
-__getattr__ = relocated(__name__)
 
 KEPT_TURNS = 1000
 STRIP_SEGMENTS = 24

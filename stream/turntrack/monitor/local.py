@@ -17,6 +17,7 @@ from turntrack.history.calls import Timed
 from turntrack.history.database import StoreError
 from turntrack.history.queries import calls_named, latest_calls
 from turntrack.history.store import Store, Storing
+from turntrack.intake.calls import CLOSED_SECONDS
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.access import SIGNED_PATH, require_token
 from turntrack.monitor.archive import RETRY_SECONDS, Archive
@@ -24,13 +25,12 @@ from turntrack.monitor.board import KEPT_ENDED, Board
 from turntrack.monitor.calls import Call
 from turntrack.monitor.notifications import Notifications
 from turntrack.monitor.posting import BATCH_EVENTS, Posting
-from turntrack.monitor.posting import MAX_REQUEST_BYTES as MAX_REQUEST_BYTES
 from turntrack.monitor.twilio import TwilioSignatures
 from turntrack.monitor.web import address_of, make_app
 from turntrack.notify.notifier import Notifying
 from turntrack.runtime.logs import log_as_json
 from turntrack.runtime.serving import serve, stop_on_signals
-from turntrack.step import CLOSED_SECONDS, Arrival, Settings, Step
+from turntrack.step import Arrival, Settings, Step
 
 log = logging.getLogger(__name__)
 MAX_OPEN_CALLS = 25_000

@@ -5,15 +5,18 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 
-from turntrack.aliases import relocated
 from turntrack.core.transcript import Line
-from turntrack.history.terms import MOST_TERMS as MOST_TERMS
-from turntrack.history.terms import QUOTES, Query, cached_plain, searchable_facts, searchable_speech, spellings
-from turntrack.history.terms import Term as Term
-from turntrack.history.terms import plain as plain
+from turntrack.history.terms import (
+    QUOTES,
+    Query,
+    Term,
+    cached_plain,
+    plain,
+    searchable_facts,
+    searchable_speech,
+    spellings,
+)
 from turntrack.intake.text import UNSPACED
-
-__getattr__ = relocated(__name__)
 
 _MARKABLE = re.compile(rf"[{UNSPACED}][\u3099\u309a]?|[^\s,.;:!?(){QUOTES}，。！？、{UNSPACED}]+")
 _changes = itertools.count(1)

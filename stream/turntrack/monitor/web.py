@@ -13,11 +13,10 @@ from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.access import guard
 from turntrack.monitor.archive import Archive
-from turntrack.monitor.board import Board, Filter
-from turntrack.monitor.calls import Call
+from turntrack.monitor.board import Board
+from turntrack.monitor.calls import Call, Filter
 from turntrack.monitor.search import Search
 from turntrack.runtime.origins import PAGE_HEADERS
-from turntrack.runtime.origins import is_loopback as is_loopback
 from turntrack.runtime.uploads import SMALL_BYTES, Uploads
 
 STATIC = Path(__file__).with_name("static")

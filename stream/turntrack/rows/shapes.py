@@ -6,10 +6,10 @@ from enum import StrEnum
 from statistics import fmean, mode
 from typing import Any
 
-from turntrack.core.events import Meta, Timestamp, epoch_seconds
+from turntrack.core.events import Meta
 from turntrack.core.reading import is_unfamiliar
-from turntrack.core.timing import Timed as Timed
-from turntrack.core.timing import turn_seconds as turn_seconds
+from turntrack.core.timestamps import Timestamp, epoch_seconds
+from turntrack.core.timing import turn_seconds
 from turntrack.core.transcript import Transcript, summary_topics
 from turntrack.core.updates import StateUpdate, Summary, TopicUpdate
 

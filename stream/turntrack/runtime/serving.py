@@ -8,10 +8,8 @@ from contextlib import asynccontextmanager
 
 from aiohttp import web
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError
 
-__getattr__ = relocated(__name__)
 log = logging.getLogger(__name__)
 _UNREAD_BYTES = 64 << 10  # of a body that waits for its turn; aiohttp buffers up to twice this
 

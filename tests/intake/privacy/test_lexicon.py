@@ -1,6 +1,6 @@
 import pytest
 
-from turntrack.intake.privacy import looks_personal
+from turntrack.intake.privacy.lexicon import looks_personal
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ from tests.training.labels.calls import PHRASES, calls, corpus_of, topic_of
 from turntrack import Tracker
 from turntrack.core.errors import TurntrackError
 from turntrack_training import read_corpus, train_topics
-from turntrack_training.discovery.proposal import propose, propose_tags, read_phrases
+from turntrack_training.discovery.proposal import propose, propose_tags
+from turntrack_training.discovery.topics_file import read_phrases
 from turntrack_training.labels.file.label_file import LabelFile
 
 

@@ -13,7 +13,7 @@ from turntrack.cli.learning import _review_step, _verdict
 from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import Dialogue, Utterance
 from turntrack_training.discovery.topics_file import topic_entry
-from turntrack_training.report.subjects import NewSubject
+from turntrack_training.reporting.subjects import NewSubject
 from turntrack_training.upkeep.comparison import Move, compare
 from turntrack_training.upkeep.news import news_of
 from turntrack_training.upkeep.previous import PREVIOUS, keeping_previous, restore

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from turntrack.intake.privacy import looks_personal
+from turntrack.intake.privacy.lexicon import looks_personal
 from turntrack.intake.words import shown_words
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, by_dialogue, utterances_of
 from turntrack_training.discovery.vectors import weighted_by_rarity

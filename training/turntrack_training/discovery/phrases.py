@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from turntrack.intake.function_words import function_words
-from turntrack.intake.privacy import looks_personal
+from turntrack.intake.privacy.lexicon import looks_personal
 from turntrack.intake.text import is_unspaced
 from turntrack.intake.words import shown_words
 from turntrack_training.chain import Array

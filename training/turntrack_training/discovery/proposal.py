@@ -14,10 +14,13 @@ from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue
 from turntrack_training.discovery.findings import Labelling, describe
 from turntrack_training.discovery.survey import Survey
 from turntrack_training.discovery.tagging import Anchors, tag
-from turntrack_training.discovery.topics_file import MAX_TOPICS as MAX_TOPICS
-from turntrack_training.discovery.topics_file import Notes, checked_phrases, read_notes
-from turntrack_training.discovery.topics_file import Phrases as Phrases
-from turntrack_training.discovery.topics_file import read_phrases as read_phrases
+from turntrack_training.discovery.topics_file import (
+    Notes,
+    Phrases,
+    checked_phrases,
+    read_notes,
+    read_phrases,
+)
 from turntrack_training.labels.edges import NO_TOPICS, OTHER
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.labels.rows import Row, label_rows

@@ -4,7 +4,6 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import count
 from typing import Any
 
-from turntrack.aliases import relocated
 from turntrack.files.writers import TRAINING_COLUMNS, Columns
 from turntrack_training.corpus import MACHINE, PERSON, Corpus, by_dialogue
 
@@ -57,6 +56,3 @@ def distinct_ids(ids: Iterable[str], taken: Container[str] = ()) -> list[str]:
         choices = unused.setdefault(session_id, numbered(session_id))
         given[next(choice for choice in choices if choice not in given and choice not in taken)] = None
     return list(given)
-
-
-__getattr__ = relocated(__name__)

@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turntrack.aliases import relocated
 from turntrack_training.chain import Array, Chain, normalised, smooth, transition_counts
 from turntrack_training.labels import settings
 from turntrack_training.labels.turns import Turns, mean_of
 
-__getattr__ = relocated(__name__)
 CERTAIN = 40.0  # nats
 
 

@@ -11,7 +11,6 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from turntrack.aliases import relocated
 from turntrack.intake.function_words import function_words
 from turntrack.intake.text import to_words, tokenize, without_symbols
 from turntrack_training.chain import Array, Layout, normalised
@@ -19,7 +18,6 @@ from turntrack_training.corpus import Corpus, Dialogue, common_speakers, utteran
 from turntrack_training.labels import settings
 from turntrack_training.labels.edges import Positions, closing, positions, stock_lines
 
-__getattr__ = relocated(__name__)
 log = logging.getLogger(__name__)
 Sparse: TypeAlias = sparse.csr_array
 MAX_WORDS = 6000

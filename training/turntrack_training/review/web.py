@@ -9,7 +9,6 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from turntrack.aliases import relocated
 from turntrack.charts.flowchart import THEME
 from turntrack.core.errors import TurntrackError
 from turntrack.files.source import Source
@@ -142,6 +141,3 @@ async def run_review(server: DecisionServer[Any], port: int, browser: bool) -> N
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         await server.stop.wait()
     print(server.close())
-
-
-__getattr__ = relocated(__name__)

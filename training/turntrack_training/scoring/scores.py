@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from turntrack.core.outline import Outline
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, common_speakers, utterances_of
 from turntrack_training.scoring.intervals import share_interval
 

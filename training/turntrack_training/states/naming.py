@@ -10,7 +10,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from turntrack.intake.function_words import function_words
-from turntrack.intake.privacy import looks_personal
+from turntrack.intake.privacy.lexicon import looks_personal
 from turntrack.intake.text import is_unspaced, tokenize, without_symbols
 from turntrack.intake.words import shown_words
 from turntrack.models.bundle import State

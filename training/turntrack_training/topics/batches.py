@@ -7,14 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from turntrack.aliases import relocated
 from turntrack.intake.text import PADDING, Vocabulary
 from turntrack_training.corpus import Corpus, Dialogue, common_speakers, utterances_of
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
 from turntrack_training.vocabulary import word_shares
-
-__getattr__ = relocated(__name__)
 
 IGNORED = -100  # torch's mark for a target that is not there
 MAX_WORDS = 20_000

@@ -7,8 +7,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import Array
 from turntrack.models.topics import Decoder, TopicModel
+from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.scoring.scores import Prediction, settled_scores, tag_f
 from turntrack_training.topics import served

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from turntrack.intake.text import PADDING
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.progress import progress

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError
 from turntrack.core.reading import HORIZON
 from turntrack.models.bundle import Bundle, TopicPart, check_writable
-from turntrack.models.graphs import Array
 from turntrack.models.topics import TopicModel
+from turntrack.models.waves import Array
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue, utterances_of
 from turntrack_training.scoring import provenance
@@ -32,13 +31,10 @@ from turntrack_training.topics.counts.familiarity import fit_familiarity
 from turntrack_training.topics.counts.word_chain import fit_word_chain, layout_of
 from turntrack_training.topics.decoding import Decoding, fit_decoding, fit_settling, with_best_topic_weight
 from turntrack_training.topics.few_labels import teacher, validation
-from turntrack_training.topics.few_labels.validation import Predictor as Predictor
+from turntrack_training.topics.few_labels.validation import Predictor
 from turntrack_training.topics.joining import missing_changes, tuning_calls, with_changes
 from turntrack_training.topics.network import Network
 from turntrack_training.topics.training_set import distinct, encoding, prepared, tags_of, warn_of_weaknesses
-from turntrack_training.topics.training_set import with_dev as with_dev
-
-__getattr__ = relocated(__name__)
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from turntrack.core.errors import TurntrackError, require_package
 from turntrack.intake.text import UNKNOWN, Vocabulary
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 
 Sentences = Sequence[list[str]]
 SCALE = 0.3  # the spread of each dimension at the start

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from turntrack.core.errors import TurntrackError
 from turntrack_training.discovery.findings import Topic, one_line
 from turntrack_training.discovery.topics_file import Phrases, checked_phrases
-from turntrack_training.report.subjects import NewSubject
+from turntrack_training.reporting.subjects import NewSubject
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from turntrack.cli.options.groups import pairs as pairs
 from turntrack.cli.options.groups import under
-from turntrack.cli.options.groups import with_groups as with_groups
-from turntrack.cli.options.preparing import Preparing as Preparing
-from turntrack.cli.options.reading import Reading as Reading
-from turntrack.cli.options.reading import Shape as Shape
+from turntrack.cli.options.preparing import Preparing
+from turntrack.cli.options.reading import Reading
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.files.source import Source
+from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.runtime.atomic import require_writable
-from turntrack.step import IDLE_SECONDS, Settings
+from turntrack.step import Settings
 
 if TYPE_CHECKING:
     from turntrack.kafka.client.connection import Connection

@@ -14,8 +14,7 @@ import msgspec
 from turntrack.core.errors import InvalidEvent, TurntrackError, require_extra
 from turntrack.core.events import MAX_EVENT_BYTES
 from turntrack.files.columns import REQUIRED, match_columns, plain, required_among, row_id_column, transcript_column
-from turntrack.files.contents import UTF_8, text_lines
-from turntrack.files.contents import decode as decode
+from turntrack.files.contents import UTF_8, decode, text_lines
 from turntrack.files.entries import Entry, check_few, problem, problems_among
 
 HEADER_WITHIN = 50

@@ -8,10 +8,10 @@ from operator import itemgetter
 from typing import Any
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import epoch_seconds, parse_object
+from turntrack.core.events import parse_object
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.columns import add_meta, is_export, is_private, meta_columns, plain, privacy_columns, tidy
-from turntrack.files.entries import PROBLEM, Context, TimeUnit, by_call, check_few, problem, problems_among
-from turntrack.files.entries import Entry as Entry
+from turntrack.files.entries import PROBLEM, Context, Entry, TimeUnit, by_call, check_few, problem, problems_among
 from turntrack.files.formulas import unguarded
 from turntrack.files.ids import check_ids
 from turntrack.files.tabular.sheets import Sheet

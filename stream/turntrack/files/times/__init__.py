@@ -11,7 +11,7 @@ from typing import Any
 import dateutil.parser
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.core.events import epoch_seconds
+from turntrack.core.timestamps import epoch_seconds
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
 MAX_OFFSET = 10**9  # a larger number is a date: this one is in 2001

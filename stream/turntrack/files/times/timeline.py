@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import epoch_seconds
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files import times
 from turntrack.files.columns import plain
 from turntrack.files.entries import Context, Entry, TimeUnit, by_call, problem

@@ -8,7 +8,6 @@ from contextlib import suppress
 
 from turntrack.files.entries import UNKNOWN_SPEAKER, Context, Entry
 from turntrack.files.transcripts.cues import Cue, read_cues
-from turntrack.files.transcripts.cues import looks_like_captions as looks_like_captions
 from turntrack.files.transcripts.openings import Opening, before_colon, in_brackets, on_own_line, speaker_of
 from turntrack.files.transcripts.speaker_labels import LABEL_AS_TEXT, is_field, is_remark, told_apart
 from turntrack.files.transcripts.words import join_words

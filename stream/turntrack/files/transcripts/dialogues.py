@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import Any
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import epoch_seconds
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.columns import add_meta, is_private, match_columns, meta_columns, row_id_column, transcript_column
 from turntrack.files.entries import PROBLEM, UNKNOWN_SPEAKER, Context, Entry, TimeUnit
 from turntrack.files.repeats import Repeats
@@ -17,9 +17,10 @@ from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline
 from turntrack.files.transcripts import scripts, shapes
 from turntrack.files.transcripts.lookup import Shape, first_at, listed
-from turntrack.intake.feeds import Fields, remap, value_at
+from turntrack.intake.feeds import remap, value_at
 from turntrack.intake.markup import exported_text
 from turntrack.intake.speakers import NOT_SPEAKERS
+from turntrack.intake.vendors import Fields
 
 _CALL_FIELDS = ("session_id", "timestamp", "date", "tag", "meta")
 _TURN_FIELDS = ("speaker", "text", "timestamp", "date", "audio_time", "message_id", "tag", "act")

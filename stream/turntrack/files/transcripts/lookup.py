@@ -6,11 +6,12 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.core.events import epoch_seconds
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.entries import TimeUnit
 from turntrack.files.times import MAX_OFFSET, number_in
 from turntrack.files.transcripts.words import Word, as_turns
-from turntrack.intake.feeds import Fields, value_at
+from turntrack.intake.feeds import value_at
+from turntrack.intake.vendors import Fields
 
 _PER_SECOND = {"ticks": 10**7, "usec": 10**6, "milliseconds": 1000, "ms": 1000}  # by the ending of a time's name
 _DURATION = re.compile(r"(?:PT(?:(\d+)H)?(?:(\d+)M)?)?([\d.]*)[Ss]?")  # 1.2s, or PT1M2.5S

@@ -11,8 +11,8 @@ from typing import Any
 from turntrack.core.errors import InvalidEvent
 from turntrack.files.entries import TimeUnit
 from turntrack.files.transcripts.lookup import Shape, first_at, listed
-from turntrack.intake.feeds import Fields, value_at
-from turntrack.intake.vendors import contact_lens_turn
+from turntrack.intake.feeds import value_at
+from turntrack.intake.vendors import Fields, contact_lens_turn
 
 AUDIO_ADVICE = 'turntrack reads transcripts: "From audio" in docs/reference/files.md says how to make one'
 _WRAPPERS = ("call", "message", "data", "data.item", "response", "chat_history", "ticket", "conversation")

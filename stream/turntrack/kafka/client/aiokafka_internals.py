@@ -9,10 +9,8 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition, conn
 from aiokafka.consumer import fetcher
 from aiokafka.producer.transaction_manager import PidAndEpoch
 
-from turntrack.aliases import relocated
 from turntrack.kafka.client.batches import Batches
 
-__getattr__ = relocated(__name__)
 POLL_BYTES = 1 << 20  # for each partition, as for input that is not compressed
 ENVELOPE_BYTES = 512  # what a request adds to a batch: its own header, and a topic's name
 

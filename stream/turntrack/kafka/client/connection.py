@@ -14,7 +14,6 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 from pydantic import Field, FilePath, HttpUrl, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import TurntrackError, explain
 from turntrack.kafka.client.aiokafka_internals import (
     ENVELOPE_BYTES,
@@ -25,7 +24,6 @@ from turntrack.kafka.client.aiokafka_internals import (
 )
 from turntrack.kafka.client.oauth import ClientCredentials, NoToken, OwnProvider, Tokens
 
-__getattr__ = relocated(__name__)
 log = logging.getLogger(__name__)
 METADATA_SECONDS = 5  # after which added partitions are noticed
 _IDLE_SECONDS = 180  # Event Hubs drops an idle connection, without a word, after 240

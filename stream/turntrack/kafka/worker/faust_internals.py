@@ -18,13 +18,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from faust.transport.drivers import aiokafka as driver
 
-from turntrack.aliases import relocated
 from turntrack.kafka.client.aiokafka_internals import ReadPosition, Writer, group_error, read_positions
 from turntrack.kafka.client.connection import Connection
 from turntrack.kafka.client.rights import DENIALS
 from turntrack.kafka.worker import offsets
 
-__getattr__ = relocated(__name__)
 WRITTEN_FOR = {"faust-streaming": "0.15.3", "aiokafka": "0.14.0"}
 POLL_RECORDS = 4000
 SURVEY_SECONDS = 0.5

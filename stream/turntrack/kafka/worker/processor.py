@@ -12,6 +12,7 @@ from turntrack.core.reading import is_unfamiliar
 from turntrack.core.session import Session
 from turntrack.core.updates import DeadLetter, Refusal, TopicUpdate, Update
 from turntrack.intake.feeds import Feed
+from turntrack.kafka.client.connection import time_of
 from turntrack.kafka.client.delivery import Outgoing
 from turntrack.kafka.client.topics import DEAD_LETTERS, OUTPUTS
 from turntrack.kafka.worker import records
@@ -69,7 +70,7 @@ class Processor:
         arrivals: list[Arrival] = []
         sources: list[tuple[Any, bytes]] = []  # each arrival's record, and its call's key
         for record in fetched:
-            partition, offset, time = record.partition, record.offset, records.time_of(record)
+            partition, offset, time = record.partition, record.offset, time_of(record)
             work = works.get(partition) or works.setdefault(partition, Work(partition))
             try:
                 if not record.key and self.needs_key:

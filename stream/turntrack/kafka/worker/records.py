@@ -7,7 +7,6 @@ import msgspec
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.session import Session
-from turntrack.kafka.client.connection import time_of as time_of
 
 FORMAT = 1
 _LAST_FORMAT = 8  # text starts with a higher byte, and is not taken for a later release's record

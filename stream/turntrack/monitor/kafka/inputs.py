@@ -13,14 +13,11 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 
-from turntrack.aliases import relocated
 from turntrack.core.errors import InvalidEvent
 from turntrack.history.calls import Kept, Timed
 from turntrack.intake.feeds import Feed
 from turntrack.kafka.client.connection import Connection, assign_added_partitions, retrying, started, time_of
 from turntrack.monitor.board import Board
-
-__getattr__ = relocated(__name__)
 
 log = logging.getLogger(__name__)
 _PROBE_SECONDS = 1.0

@@ -15,7 +15,7 @@ import msgspec
 from turntrack.core.errors import TurntrackError
 from turntrack.files.columns import REQUIRED, match_columns, plain
 from turntrack.files.formulas import guarded
-from turntrack_training.labels.file.calls import Cells as Cells
+from turntrack_training.labels.file.calls import Cells
 from turntrack_training.labels.rows import LABEL_COLUMNS
 
 WRITTEN = ("tag", "labelled_by", "checked", "machine_tag")  # any other column is added only once a cell needs it

@@ -19,8 +19,7 @@ from turntrack.files.writers import writing_rows
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import PERSON, Corpus, Dialogue, to_bio
-from turntrack_training.labels.file.calls import Call, Cells, Turn, read_calls
-from turntrack_training.labels.file.calls import Change as Change
+from turntrack_training.labels.file.calls import Call, Cells, Change, Turn, read_calls
 from turntrack_training.labels.file.corrections import spreadsheet_edits
 from turntrack_training.labels.file.formats import Rows, format_of
 from turntrack_training.labels.file.matching import Wording, match_calls, stripped_id

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 from turntrack.core.errors import require_package
-from turntrack.models.graphs import Array
+from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, utterances_of
 from turntrack_training.topics.architectures import Linear
 from turntrack_training.topics.vectors import Doc2Vec

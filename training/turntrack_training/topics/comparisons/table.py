@@ -18,7 +18,8 @@ from turntrack_training.scoring.provenance import Provenance, digest
 from turntrack_training.scoring.scores import Prediction, p_value, score
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import ARCHITECTURES, Architecture, choose
-from turntrack_training.topics.training import fingerprint, fit, with_dev
+from turntrack_training.topics.training import fingerprint, fit
+from turntrack_training.topics.training_set import with_dev
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""One page about how a team's calls run."""
