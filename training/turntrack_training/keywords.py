@@ -1,0 +1,80 @@
+"""The words that set some turns apart from the rest, for topics, states, subjects and single calls alike."""
+
+from collections.abc import Callable, Collection, Sequence
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+from scipy.special import rel_entr
+
+from turntrack.intake.function_words import function_words
+from turntrack.intake.privacy.lexicon import looks_personal
+from turntrack.intake.words import shown_words
+from turntrack_training.chain import Array
+from turntrack_training.corpus import Corpus, by_dialogue, utterances_of
+
+_LONGEST_WORD = 31
+_SAMPLED_CALLS = 1000  # enough to tell which words are function words
+_CANDIDATES = 500  # for the typical turns
+
+
+class Keywords:
+    """A table of the words that may be shown. None is a function word, looks personal, or is of one call alone.
+
+    `turns` and `among` are row numbers in the corpus's utterances. `turns` are set against `among`, or against all.
+    """
+
+    def __init__(self, corpus: Corpus, is_allowed: Callable[[str], bool] = bool) -> None:
+        self.texts = [said.text for said in utterances_of(corpus)]
+        words_of = {text: shown_words(text) for text in dict.fromkeys(self.texts)}
+        self.said = [words_of[text] for text in self.texts]
+        calls = [list(dict.fromkeys(chain.from_iterable(call))) for call in by_dialogue(corpus, self.said)]
+        self.function_words = function_words(calls[:: 1 + len(calls) // _SAMPLED_CALLS])
+        every = sorted(set().union(*calls) - self.function_words)
+        spread = word_table(calls, every).sum(0)
+        self.words = [
+            word for word, n in zip(every, spread, strict=True) if n > 1 and _is_readable(word) and is_allowed(word)
+        ]
+        self.in_turns, self.in_calls = word_table(self.said, self.words), word_table(calls, self.words)
+        self._rates = self.in_turns.sum(0) / max(1, len(self.said))
+
+    def worth(self, turns: Array, among: Array | None = None) -> Array:
+        """[word]: a word is telling if these turns say it often, and more often than the others do."""
+        rates = self._rates_in(turns)
+        usual = self._rates if among is None else self._rates_in(among)
+        return np.asarray(np.maximum(0, rel_entr(rates, usual + 1e-9)))
+
+    def best(self, turns: Array, most: int, among: Array | None = None) -> list[str]:
+        """The keywords of these turns, the most telling first."""
+        worth = self.worth(turns, among)
+        telling = np.flatnonzero(worth)
+        return [self.words[word] for word in telling[np.argsort(-worth[telling], kind="stable")[:most]]]
+
+    def typical(self, turns: Array, most: int, among: Array | None = None) -> list[int]:
+        """The rows of short turns that have the keywords, no two of them alike."""
+        lengths = np.array([len(self.texts[turn]) for turn in turns])
+        typicality = self.in_turns[turns] @ self.worth(turns, among) / np.sqrt(20 + lengths)
+        chosen: dict[int, set[str]] = {}
+        for row in turns[np.argsort(-typicality, kind="stable")[:_CANDIDATES]].tolist():
+            words = set(self.said[row])
+            if all(2 * len(words & other) < min(len(words), len(other)) for other in chosen.values()):
+                chosen[row] = words
+            if len(chosen) == most:
+                break
+        return list(chosen)
+
+    def _rates_in(self, turns: Array) -> Array:
+        return np.asarray(self.in_turns[turns].sum(0) / max(1, len(turns)))
+
+
+def _is_readable(word: str) -> bool:
+    return 1 < len(word) <= _LONGEST_WORD and word[0].isalpha() and not looks_personal(word)
+
+
+def word_table(texts: Sequence[Collection[str]], words: Sequence[str]) -> sparse.csr_array:
+    """[text, word]: 1 where the text has the word."""
+    columns = {word: column for column, word in enumerate(words)}
+    found = [sorted({columns[word] for word in text if word in columns}) for text in texts]
+    indices = np.fromiter(chain.from_iterable(found), np.int32)
+    starts = np.cumsum([0, *map(len, found)], dtype=np.int32)
+    return sparse.csr_array((np.ones(len(indices)), indices, starts), (len(found), len(words)))
