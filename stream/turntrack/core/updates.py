@@ -8,6 +8,7 @@ from turntrack.core.events import Meta
 from turntrack.core.timestamps import Timestamp
 
 EndReason = Literal["end", "idle", "end-of-input"]
+Ending = Literal["resolved", "promised", "upset"]
 SEVERITIES = {"info": 1, "warning": 2, "critical": 3}
 
 
@@ -23,11 +24,27 @@ class Revision(msgspec.Struct, gc=False):
     tag: str
 
 
+class Quote(msgspec.Struct, omit_defaults=True, gc=False):
+    """A turn in its own masked words. `--no-text` leaves out the `text`."""
+
+    turn: int
+    text: str | None = None
+
+
+class Note(msgspec.Struct, omit_defaults=True, gc=False):
+    """Why the customer called, what the agent promised, and how the call ended. Each is absent if there was none."""
+
+    reason: Quote | None = None
+    promises: list[Quote] | None = None
+    ending: Ending | None = None
+
+
 class TopicUpdate(_Update, tag="topic"):
     """What one turn is about. `topic` and `segment` are null under the tag O.
 
     `revised` corrects this turn and the eight before it. `unfamiliar` is the probability that the subject is none
     that the model was trained on. With `unfamiliar_since` it also holds for the turns from that one on.
+    `reason` quotes why the customer called, on the one update at which that becomes known.
     """
 
     turn: int
@@ -49,6 +66,7 @@ class TopicUpdate(_Update, tag="topic"):
     revised: list[Revision] | None = None
     unfamiliar_since: int | None = None
     signals: dict[str, float] | None = None
+    reason: Quote | None = None
 
 
 class StateUpdate(_Update, tag="state"):
@@ -95,7 +113,8 @@ class Summary(_Update, tag="session"):
     """A call that has ended. `cut` names the lists that lost entries to their caps.
 
     `segments` are what was thought at the time, and `settled_segments` what stands after every revision. `unfamiliar`
-    is a share of the turns, and `customer_share` of the words.
+    is a share of the turns, `customer_share` of the words, and `upset_share` of the customer's turns. `confidence` is
+    the mean probability of the main topic over its turns. `reason` is why the call ended, and `note` says why it began.
     """
 
     reason: EndReason
@@ -115,6 +134,9 @@ class Summary(_Update, tag="session"):
     customer_share: float | None = None
     topics: list[str] | None = None
     signals: list[str] | None = None
+    note: Note | None = None
+    confidence: float | None = None
+    upset_share: float | None = None
 
 
 class Alert(_Update, tag="alert"):
