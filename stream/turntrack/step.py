@@ -147,13 +147,12 @@ class Step:
 
     def _track(self, turns: list[Turn]) -> list[list[Update]]:
         """Each turn's updates. Every part runs once, over the whole batch."""
-        by_turn: list[list[Update]] = [[] for _ in turns]
         for part in self._parts if turns else ():
-            for index, update in part.track(turns):
-                by_turn[index].append(update)
-        for turn, updates in zip(turns, by_turn, strict=True):
-            _pass_on(turn, updates, turn.text if self.settings.send_text else None)
-        return by_turn
+            for index, update in part.track(turns) or ():
+                turns[index].updates.append(update)
+        for turn in turns:
+            _pass_on(turn, turn.updates, turn.text if self.settings.send_text else None)
+        return [turn.updates for turn in turns]
 
     def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
         # Segments and path come from the session, so that a call keeps them under a bundle that lacks their model.

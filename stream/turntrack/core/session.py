@@ -8,6 +8,7 @@ import msgspec
 
 from turntrack.core.events import Event, Meta
 from turntrack.core.timestamps import Timestamp
+from turntrack.core.updates import Update
 
 MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64
@@ -132,3 +133,4 @@ class Turn(msgspec.Struct, gc=False):
     heard: str = ""  # all of the text, unmasked, as phrases are matched against it; never stored or sent
     signals: dict[str, float] | None = None  # the chance of each that it has
     elapsed: float | None = None  # seconds into the call by its events' own times, where a rule needs that
+    updates: list[Update] = []  # the first is the topic update, or the state update if the bundle has no topic model

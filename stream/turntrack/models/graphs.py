@@ -25,16 +25,19 @@ _PADDING_FLOATS = 40_000  # computing more padding than this takes longer than a
 onnxruntime.disable_telemetry_events()
 
 
-def load_graph(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSession:
+def open_graph(graph: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # the graphs are too small to gain from threads: add processes instead
     options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
     options.log_severity_level = 4
-    graph = bundle.read(part, role)
     try:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no base class
-        raise TurntrackError(f"ONNX Runtime cannot load {role} of {bundle.folder}: upgrade it ({error})") from None
+        raise TurntrackError(f"ONNX Runtime cannot load a graph of the bundle: upgrade it ({error})") from None
+
+
+def load_graph(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSession:
+    return open_graph(bundle.read(part, role))
 
 
 class ModelGraphs:

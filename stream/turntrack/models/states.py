@@ -10,7 +10,7 @@ from turntrack.core.updates import StateUpdate, Summary, Update
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
 from turntrack.models.graphs import ModelGraphs, each_text_once
-from turntrack.models.waves import Array, rows_as_bytes
+from turntrack.models.waves import Array, as_bytes
 
 
 class StateModel:
@@ -53,7 +53,7 @@ class StateModel:
             posteriors.astype(float).round(6).tolist(),
             following.argmax(1).tolist(),
             surprises.tolist(),
-            rows_as_bytes(pointers.astype(np.uint8)),
+            as_bytes(pointers.astype(np.uint8)),
             best.tolist(),
             last.tolist(),
             strict=True,

@@ -47,16 +47,20 @@ def _waves(identities: list[int]) -> list[Array]:
 
 
 def _stack(carries: Collection[Carry]) -> Array:
-    joined = bytearray().join([carry.values for carry in carries])
-    return np.frombuffer(joined, "<f4").reshape(len(carries), -1)
+    return from_bytes([carry.values for carry in carries])
 
 
 def _unstack(values: Array, carries: Collection[Carry]) -> None:
-    for carry, row in zip(carries, rows_as_bytes(values), strict=True):
+    for carry, row in zip(carries, as_bytes(values), strict=True):
         carry.values = row
 
 
-def rows_as_bytes(values: Array) -> list[bytes]:
-    row_type = f"V{values.shape[1] * values.itemsize}"  # NumPy's raw bytes of that length
-    rows: list[bytes] = np.ascontiguousarray(values).view(row_type).ravel().tolist()
-    return rows
+def as_bytes(rows: Array) -> list[bytes]:
+    data = rows.tobytes()
+    size = len(data) // len(rows)
+    return [data[start : start + size] for start in range(0, len(data), size)]
+
+
+def from_bytes(rows: list[bytes]) -> Array:
+    """Float32 [row, value]."""
+    return np.frombuffer(bytearray().join(rows), "<f4").reshape(len(rows), -1)
