@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -16,6 +15,8 @@ from turntrack_models import DEFAULT_BUNDLE
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+BUNDLE = "bundle"  # the subfolder in which `learn` keeps its bundle
+ENCODER = "sentences.onnx"  # the role of the sentence encoder, which several models of a bundle may share
 MAX_STATES = 255  # a state is one byte of a session's path
 MAX_SIGNALS = 100
 MAX_WINDOW = 50  # so that the largest session record fits a Kafka message
@@ -136,12 +137,21 @@ class Manifest(BaseModel):
     def all_parts(self) -> list[Part]:
         return [*self.parts, self.signals] if self.signals else self.parts
 
+    @property
+    def file_names(self) -> set[str]:
+        return {stored.name for part in self.all_parts for stored in part.files.values()}
+
+
+def locate(folder: Path) -> Path:
+    """The folder that holds the manifest, which is a subfolder if `learn` wrote it."""
+    return folder / BUNDLE if (folder / BUNDLE / MANIFEST).is_file() else folder
+
 
 class Bundle:
     """A bundle on disk. Each file is checked against its hash as it is read."""
 
     def __init__(self, folder: Path | str | None = None) -> None:
-        self.folder = Path(folder or DEFAULT_BUNDLE)
+        self.folder = locate(Path(folder or DEFAULT_BUNDLE))
         self.manifest = _read_manifest(self.folder)
         if not self.manifest.parts:
             raise TurntrackError(f"the bundle {self.folder} holds no model: {_RESTORE}")
@@ -194,8 +204,8 @@ class Bundle:
 def check_writable(folder: Path) -> None:
     """Fail before training where `save` would fail after it."""
     folder.mkdir(parents=True, exist_ok=True)
-    if (folder / MANIFEST).exists():
-        _read_manifest(folder)
+    if (locate(folder) / MANIFEST).exists():
+        _read_manifest(locate(folder))
 
 
 def save(folder: Path, part: TopicPart | StatePart | SignalPart, files: Mapping[str, bytes]) -> None:
@@ -204,20 +214,22 @@ def save(folder: Path, part: TopicPart | StatePart | SignalPart, files: Mapping[
     Files are named after the model and the manifest is replaced last, so an interruption leaves the old bundle whole.
     """
     check_writable(folder)
+    folder = locate(folder)
     kind = "topics" if isinstance(part, TopicPart) else "states" if isinstance(part, StatePart) else "signals"
     hashes = {role: hashlib.sha256(content).hexdigest() for role, content in files.items()}
     part.id = hashlib.sha256("".join(hashes.values()).encode()).hexdigest()[:12]
-    part.files = {role: Stored(name=f"{kind}-{part.id}.{role}", sha256=hashes[role]) for role in files}
+    part.files = {
+        role: Stored(name=f"{sha256[:12]}.{role}" if role == ENCODER else f"{kind}-{part.id}.{role}", sha256=sha256)
+        for role, sha256 in hashes.items()
+    }
     for role, content in files.items():
         with replacing(folder / part.files[role].name) as draft:
             draft.write_bytes(content)
-    manifest = _read_manifest(folder) if (folder / MANIFEST).exists() else Manifest()
-    old: Part | None = getattr(manifest, kind)
-    _write_manifest(folder, manifest.model_copy(update={kind: part}))
-    if old and old.id != part.id:
-        for stored in old.files.values():
-            with suppress(FileNotFoundError):
-                (folder / stored.name).unlink()
+    old = _read_manifest(folder) if (folder / MANIFEST).exists() else Manifest()
+    new = old.model_copy(update={kind: part})
+    _write_manifest(folder, new)
+    for name in old.file_names - new.file_names:
+        (folder / name).unlink(missing_ok=True)
 
 
 def _read_manifest(folder: Path) -> Manifest:
