@@ -1,7 +1,7 @@
 """The options that commands share, in groups."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,7 +47,6 @@ def output(metavar: str, text: str) -> Any:
 
 @dataclass
 class Corpora(Preparing, Reading):
-    _: KW_ONLY
     idle_seconds: IdleSeconds = IDLE_SECONDS
 
     def source(self, path: Path, speakers: Mapping[str, str] | None = None) -> Source:

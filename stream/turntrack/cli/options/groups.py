@@ -57,13 +57,12 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             flat.append(parameter)
 
     @functools.wraps(command)
-    def run(*arguments: Any, **values: Any) -> None:
-        # Typer passes every option by name. A program that calls a command may know only those of its release.
+    def run(**values: Any) -> None:
         built = {
-            name: group(**{field.name: values.pop(field.name) for field in fields(group) if field.name in values})
+            name: group(**{field.name: values.pop(field.name) for field in fields(group)})
             for name, group in groups.items()
         }
-        command(*arguments, **values, **built)
+        command(**values, **built)
 
     run.__signature__ = inspect.Signature([p.replace(kind=p.KEYWORD_ONLY) for p in flat])  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}

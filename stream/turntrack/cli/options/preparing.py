@@ -1,6 +1,6 @@
 """The options that say how an utterance is prepared."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -16,8 +16,6 @@ _SPEAKER_HELP = f"A further name for a role; or, for files, `{_AUTO}` to tell th
 class Preparing:
     speaker: Annotated[list[str] | None, repeated("speaker", "NAME=ROLE", _SPEAKER_HELP, _option)] = None
     mask: Annotated[list[str] | None, repeated("mask", "REGEX", "A further pattern to hide.", _option)] = None
-    # By keyword, so that the fields of the groups built on this one keep their places.
-    _: KW_ONLY
     privacy: Annotated[str, _option(envvar="TURNTRACK_PRIVACY", help="What to hide: default or strict.")] = "default"
     cues: Annotated[
         Path | None, _option(envvar="TURNTRACK_CUES", metavar="FILE", help="Further words that announce a secret.")
