@@ -19,7 +19,6 @@ from turntrack.history.queries import calls_named, latest_calls
 from turntrack.history.store import Store, Storing
 from turntrack.intake.calls import CLOSED_SECONDS
 from turntrack.intake.feeds import Feed
-from turntrack.monitor.access import SIGNED_PATH, require_token
 from turntrack.monitor.archive import RETRY_SECONDS, Archive
 from turntrack.monitor.board import KEPT_ENDED, Board
 from turntrack.monitor.calls import Call
@@ -28,6 +27,7 @@ from turntrack.monitor.posting import BATCH_EVENTS, Posting
 from turntrack.monitor.twilio import TwilioSignatures
 from turntrack.monitor.web import address_of, make_app
 from turntrack.notify.notifier import Notifying
+from turntrack.runtime.access import SIGNED_PATH, require_token
 from turntrack.runtime.logs import log_as_json
 from turntrack.runtime.serving import serve, stop_on_signals
 from turntrack.step import Arrival, Settings, Step

@@ -11,11 +11,11 @@ from aiohttp.typedefs import Handler
 from turntrack.charts.flowchart import THEME, FlowChart
 from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Manifest
-from turntrack.monitor.access import guard
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
 from turntrack.monitor.calls import Call, Filter
 from turntrack.monitor.search import Search
+from turntrack.runtime.access import guard
 from turntrack.runtime.origins import PAGE_HEADERS
 from turntrack.runtime.uploads import SMALL_BYTES, Uploads
 

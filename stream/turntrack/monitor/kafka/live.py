@@ -19,7 +19,6 @@ from turntrack.kafka.client.rights import naming_missing_rights
 from turntrack.kafka.client.topics import INPUT, OUTPUTS, ensure_topics, partition_counts
 from turntrack.kafka.notifying import AlertReader
 from turntrack.models.bundle import Manifest
-from turntrack.monitor.access import require_token
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
 from turntrack.monitor.kafka.acknowledgements import Acknowledgements
@@ -28,6 +27,7 @@ from turntrack.monitor.kafka.recorder import record
 from turntrack.monitor.notifications import Notifications
 from turntrack.monitor.web import address_of, make_app
 from turntrack.notify.notifier import Notifying
+from turntrack.runtime.access import require_token
 from turntrack.runtime.logs import log_as_json
 from turntrack.runtime.serving import serve, stop_on_signals
 

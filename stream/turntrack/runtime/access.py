@@ -1,4 +1,4 @@
-"""Who may use the page: anyone on this machine, or whoever has the token."""
+"""Who may use a page: anyone on this machine, or whoever has the token."""
 
 import hmac
 from hashlib import sha256
@@ -10,8 +10,7 @@ from aiohttp.typedefs import Handler, Middleware
 from turntrack.core.errors import TurntrackError
 from turntrack.runtime.origins import is_loopback, names_loopback, refuse_other_origins
 
-_COOKIE = "turntrack"
-_SIGN_IN = Path(__file__).with_name("static") / "sign-in.html"
+_SIGN_IN = Path(__file__).with_name("sign-in.html")
 _OPEN_PATHS = ("/healthz", "/theme.css")
 SIGNED_PATH = web.AppKey("signed_path", str)  # whose handler checks its sender's signature, in place of the token
 
@@ -21,7 +20,9 @@ def require_token(host: str, token: str | None) -> None:
         raise TurntrackError(f"the page shows transcripts, so on {host or 'every address'} it needs TURNTRACK_TOKEN")
 
 
-def guard(token: str | None) -> Middleware:
+def guard(token: str | None, cookie: str = "turntrack") -> Middleware:
+    """A browser shares cookies among a host's ports, so each kind of page names a `cookie` of its own."""
+
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.method not in ("GET", "HEAD"):
@@ -29,7 +30,7 @@ def guard(token: str | None) -> Middleware:
         if request.path in (*_OPEN_PATHS, request.app.get(SIGNED_PATH)):
             return await handler(request)
         if token:
-            _check_token(request, _digest(token))
+            _check_token(request, _digest(token), cookie)
         elif not names_loopback(request):
             raise web.HTTPForbidden(text="Use 127.0.0.1 or localhost, or set TURNTRACK_TOKEN.")
         return await handler(request)
@@ -37,7 +38,7 @@ def guard(token: str | None) -> Middleware:
     return check
 
 
-def _check_token(request: web.Request, expected: str) -> None:
+def _check_token(request: web.Request, expected: str, cookie: str) -> None:
     given = request.query.get("token", "")
     # A token pasted into an address keeps its + signs, which a query reads as spaces.
     if _any_is(expected, _digest(given), _digest(given.replace(" ", "+"))):
@@ -45,15 +46,15 @@ def _check_token(request: web.Request, expected: str) -> None:
             return
         # Out of the address bar, where a wall display would show it to the room.
         moved = web.HTTPSeeOther("/" + str(request.rel_url.without_query_params("token")).lstrip("/"))
-        moved.set_cookie(_COOKIE, expected, httponly=True, samesite="Lax", max_age=365 * 86400)
+        moved.set_cookie(cookie, expected, httponly=True, samesite="Lax", max_age=365 * 86400)
         raise moved
     authorization = request.headers.get("Authorization", "")
     scheme, _, credentials = authorization.partition(" ")
     bearer = credentials.lstrip() if scheme.lower() == "bearer" else authorization
-    if _any_is(expected, _digest(bearer), request.cookies.get(_COOKIE, "")):
+    if _any_is(expected, _digest(bearer), request.cookies.get(cookie, "")):
         return
     if request.path.startswith("/api/"):
-        raise web.HTTPUnauthorized(text="Send the monitor's token as `Authorization: Bearer …`, or sign in at /.")
+        raise web.HTTPUnauthorized(text="Send the token as `Authorization: Bearer …`, or sign in at /.")
     form = _SIGN_IN.read_text(encoding="utf-8")
     raise web.HTTPUnauthorized(text=form.replace(" hidden>", ">") if given else form, content_type="text/html")
 
