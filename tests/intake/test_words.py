@@ -22,6 +22,9 @@ from turntrack.intake.words import shown_words
         ("मुझे टिकट चाहिए।", "मुझे टिकट चाहिए"),
         ("half a \ud83d pair", "half a pair"),
         ("… ?", ""),
+        ("Hi #NAME#, <EMAIL_ADDRESS> {{ first_name }} __email__ [ORDER_ID] XXXX ****", "hi"),
+        ("@shop see https://example.com/a?b=c or www.example.com now", "see or now"),
+        ("order #12 is <late>, 3 @ 5", "order 12 is late 3 5"),
     ],
 )
 def test_words_are_real_words_in_lower_case(text, words):
