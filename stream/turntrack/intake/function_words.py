@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -10,10 +9,12 @@ from importlib.resources import files
 from itertools import chain
 
 from turntrack.core.memo import memoised
+from turntrack.intake.privacy.lexicon import without_accents
 
 _KNOWN_WORDS = 1 << 15
 _ANY = -1  # stands for a language, where a word is a function word whichever the text is in
 _ENGLISH = 0
+_NONE: frozenset[int] = frozenset()
 _is_latin = re.compile("[a-z\u00df-\u024f\u1e00-\u1eff]").match
 _is_hiragana = re.compile("[\u3040-\u309f]+").fullmatch  # the script of Japanese endings and particles
 
@@ -46,10 +47,10 @@ def function_words(texts: Iterable[Sequence[str]]) -> set[str]:
 
 
 def _look_up(word: str) -> frozenset[int]:
-    lists, word = _lists(), word.casefold()
-    found = frozenset(
-        language for language, listed in enumerate(lists) if word in listed or listed.issuperset(word.split("'"))
-    )
+    listed, word = _listed(), word.casefold()
+    found = listed.get(word, _NONE)
+    if "'" in word:  # as in "c'est", whose parts are listed
+        found |= frozenset.intersection(*(listed.get(part, _NONE) for part in word.split("'")))
     # Only in the Latin script do many languages spell different words alike.
     if _is_hiragana(word) or (found and not _is_latin(word)):
         return frozenset([_ANY])
@@ -60,16 +61,17 @@ _languages_of = memoised(_look_up, _KNOWN_WORDS)
 
 
 @cache
-def _lists() -> list[set[str]]:
+def _listed() -> dict[str, frozenset[int]]:
+    """Each word, with the languages in which it is a function word."""
     import stopwordsiso
 
     ours = tomllib.loads(files(__package__).joinpath("function_words.toml").read_text(encoding="utf-8"))
-    lists = [{*words.casefold().split(), *_without_accents(words).split()} for words in ours["whole"].values()]
+    whole = (words.casefold().split() for words in ours["whole"].values())
+    lists = [[*words, *filter(None, map(without_accents, words))] for words in whole]  # as people type in a hurry
     for language in sorted(stopwordsiso.langs() - ours["whole"].keys()):
-        lists.append(stopwordsiso.stopwords(language).union(ours["spoken"].get(language, "").split()))
-    return lists
-
-
-def _without_accents(text: str) -> str:
-    """As people type in a hurry."""
-    return unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
+        lists.append([*stopwordsiso.stopwords(language), *ours["spoken"].get(language, "").split()])
+    listed: dict[str, frozenset[int]] = {}
+    for language, words in enumerate(lists):
+        alone = frozenset([language])
+        listed |= {word: listed[word] | alone if word in listed else alone for word in words}
+    return listed
