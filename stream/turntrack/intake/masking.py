@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy.answers import find_answers
@@ -24,12 +23,12 @@ _MASK = re.compile(MASK, re.IGNORECASE)
 
 
 class Masker:
-    def __init__(self, patterns: Iterable[str] = (), cues: Path | None = None, strict: bool = False) -> None:
+    def __init__(self, patterns: Iterable[str] = (), cues: Cues | None = None, strict: bool = False) -> None:
         try:
             self._patterns = [re.compile(pattern) for pattern in patterns]
         except re.error as error:
             raise TurntrackError(f"the mask {error.pattern!r} is not a regular expression: {error}") from None
-        self._cues = Cues(cues)
+        self._cues = cues or Cues()
         self._languages = Languages(self._cues)
         self._screen = Screen(self._cues)
         self._numbers = NumberFinder(self._cues)

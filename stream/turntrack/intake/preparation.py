@@ -11,6 +11,7 @@ from turntrack.core.parts import State
 from turntrack.core.session import Session
 from turntrack.intake.masking import Masker
 from turntrack.intake.privacy.context import NOTHING, Context
+from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.digits import DIGIT_NAMES, HAN_DIGITS
 from turntrack.intake.speakers import Roles, is_hidden_number
 from turntrack.intake.text import tokenize
@@ -37,13 +38,21 @@ class Preparer:
         speakers: Mapping[str, str] | None = None,
         masks: Iterable[str] = (),
         privacy: str = "default",
-        cues: Path | None = None,
+        cues: Path | Mapping[str, Any] | None = None,
     ) -> None:
         if privacy not in LEVELS:
             raise TurntrackError(f"there is no privacy level {privacy!r}; choose {' or '.join(LEVELS)}")
         self.privacy = privacy
+        masks, known_cues = list(masks), Cues(cues)
+        # Plain values that JSON can hold, from which `Preparer(**settings)` makes the same preparer.
+        self.settings: dict[str, Any] = {
+            "speakers": dict(speakers or {}),
+            "masks": masks,
+            "privacy": privacy,
+            "cues": known_cues.content,
+        }
         self._roles = Roles(speakers)
-        self._mask = Masker(masks, cues, strict=privacy == "strict")
+        self._mask = Masker(masks, known_cues, strict=privacy == "strict")
         self.role = lru_cache(1024)(self._role)
         # Calls repeat many lines. Those that hid nothing are remembered by their speaker, text and context, with their
         # tokens and the context after them.

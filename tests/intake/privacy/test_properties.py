@@ -1,3 +1,4 @@
+import json
 import re
 
 import msgspec
@@ -113,6 +114,16 @@ def test_users_add_cues(tmp_path):
     )
     call = "A: Ihre Geheimzahl? | 15 äh 96 | A: What is the door code? | 4471"
     assert masked(call, Preparer(cues=file)) == call.replace("15 äh 96", "[NUMBER]")
+
+
+def test_a_preparer_is_made_again_from_its_settings_without_the_file_of_cues(tmp_path):
+    (file := tmp_path / "cues.toml").write_text('pin = ["magic number"]\n[language.it]\n')
+    stored = json.dumps(Preparer({"Kim": "agent"}, ["ZZ.."], "strict", file).settings)
+    file.unlink()
+    again = Preparer(**json.loads(stored))
+    assert again("Kim", "ZZab, my magic number is 12")[:2] == ("agent", "[MASKED], my magic number is [NUMBER]")
+    assert masked("A: Il suo PIN? | quattro otto", again).endswith("| [NUMBER]")
+    assert json.dumps(again.settings) == stored
 
 
 @pytest.mark.parametrize(

@@ -59,10 +59,10 @@ def _read_toml(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def _as_lists(table: Mapping[str, Any], path: Path) -> Lists:
+def _as_lists(table: Mapping[str, Any], source: object) -> Lists:
     for name, phrases in table.items():
         if not (isinstance(phrases, list) and all(isinstance(one, str) and WORD.search(one) for one in phrases)):
-            raise TurntrackError(f'{path}: `{name}` must be a list of words or phrases, such as ["geheimzahl"]')
+            raise TurntrackError(f'{source}: `{name}` must be a list of words or phrases, such as ["geheimzahl"]')
     return {name: [_SEPARATOR.sub(" ", fold(one)).strip() for one in phrases] for name, phrases in table.items()}
 
 
@@ -104,16 +104,17 @@ class Phrases:
 class Cues:
     """Every method takes folded text. Patterns are compiled when first needed, which keeps start-up quick."""
 
-    def __init__(self, added: Path | None = None) -> None:
+    def __init__(self, added: Path | str | Mapping[str, Any] | None = None) -> None:
+        """`added` is the user's file of cues, or the content of one."""
         self.lists = _read_lists(DATA / "cues.toml")
         self._kinds = {one: kind for kind in _NAMING for one in self.lists[kind]}
         self.glossaries = dict(shipped_glossaries())
         self.added: list[str] = []  # the user's own phrases
-        self.is_customised = added is not None
+        self.content = dict(added) if isinstance(added, Mapping) else _read_toml(Path(added)) if added else {}
         # The small words of English, by which a turn is known to be in it.
         self.talk_tokens = frozenset(tokenize(" ".join(one for name in _TALK for one in self.lists[name])))
         if added:
-            self._add(Path(added))
+            self._add(dict(self.content), "the stored cues" if isinstance(added, Mapping) else added)
         self._small_talk = frozenset(
             word for phrase in self.lists["linking"] + self.lists["small_talk"] for word in WORD.findall(phrase)
         )
@@ -121,24 +122,23 @@ class Cues:
         self.announcing = Phrases({kind: self.lists[kind] for kind in _ANNOUNCING})
         self.pattern = cache(self._pattern)
 
-    def _add(self, path: Path) -> None:
-        table = _read_toml(path)
+    def _add(self, table: dict[str, Any], source: object) -> None:
         languages = table.pop("language", {})
         if not (isinstance(languages, dict) and all(isinstance(one, dict) for one in languages.values())):
-            raise TurntrackError(f"{path}: a language has a table of its own, under a line such as [language.it]")
-        for name, phrases in _as_lists(table, path).items():
+            raise TurntrackError(f"{source}: a language has a table of its own, under a line such as [language.it]")
+        for name, phrases in _as_lists(table, source).items():
             if name not in self.lists:
-                raise TurntrackError(f"{path}: there is no list `{name}`; the lists are {', '.join(self.lists)}")
+                raise TurntrackError(f"{source}: there is no list `{name}`; the lists are {', '.join(self.lists)}")
             self.lists[name] += phrases
             self.added += phrases
             if name in _NAMING:
                 self._kinds |= dict.fromkeys(phrases, name)
         for code, entries in languages.items():
             glossary = self.glossaries[code] = dict(self.glossaries.get(code, {}))
-            for english, phrases in _as_lists(entries, path).items():
+            for english, phrases in _as_lists(entries, source).items():
                 glossary[english] = glossary.get(english, []) + phrases
         if not (self.added or languages):
-            log.warning("%s has no cues, so it hides nothing more", path)
+            log.warning("%s has no cues, so it hides nothing more", source)
 
     def _pattern(self, name: str) -> re.Pattern[str]:
         return re.compile(any_of(self.lists[name]))

@@ -25,7 +25,7 @@ def _shipped_language(code: str) -> Language:
 class Languages:
     def __init__(self, cues: Cues) -> None:
         self.by_code: Mapping[str, Language] = {
-            code: Language(code, glossary, cues.added) if cues.is_customised else _shipped_language(code)
+            code: Language(code, glossary, cues.added) if cues.content else _shipped_language(code)
             for code, glossary in cues.glossaries.items()
         }
         self._traits = shipped_lexicon().traits
