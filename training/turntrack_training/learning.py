@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.preparation import Preparer
-from turntrack.models.bundle import MANIFEST, Bundle, check_writable
+from turntrack.models.bundle import MANIFEST, Bundle, Manifest, check_writable
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.topics_file import read_phrases, topics_path, warnings_about
@@ -25,7 +24,7 @@ from turntrack_training.topics.training import train_topics
 from turntrack_training.upkeep.comparison import Comparison, Reading, compare
 from turntrack_training.upkeep.labelling import Labelled, has_own_labels, labelled
 from turntrack_training.upkeep.news import News, news_of
-from turntrack_training.upkeep.previous import PREVIOUS, REPORT, keeping_previous
+from turntrack_training.upkeep.previous import PREVIOUS, REPORT, drafting
 
 log = logging.getLogger(__name__)
 LABELS = "labels.csv"
@@ -80,18 +79,19 @@ def learn(
         else Labelled(list(given), [])
     )
     every_call = [*calls, *others]
-    last = _last_reading(out, every_call)
 
-    with keeping_previous(out) if last else nullcontext():
+    with drafting(out) as draft:
+        last = Bundle(draft).manifest if (draft / MANIFEST).exists() else Manifest()
+        before = Reading(Bundle(draft), every_call) if last.topics else None
         log.info("training the topic tracker")
         warnings = warnings_about(labels) if labels else ()
-        scores = train_topics(every_call, out, encoder=encoder, seed=seed, warnings=warnings)
-        _find_states(calls, out, seed)
+        scores = train_topics(every_call, draft, encoder=encoder, seed=seed, warnings=warnings)
+        _find_states(calls, draft, seed)
         if lessons:
             log.info("learning the signals")
-            train_from(lessons, taught, out)
+            train_from(lessons, taught, draft)
     log.info("writing the report")
-    earlier = out / PREVIOUS if last and (out / PREVIOUS).exists() else None
+    earlier = out / PREVIOUS if before and (out / PREVIOUS).exists() else None
     write_report = partial(report, calls, out / REPORT, model=out, by=by, title=title, earlier=earlier, prepare=prepare)
     try:
         criteria.check_rules(Bundle(out).manifest)  # only now are there topics and states to name
@@ -100,8 +100,8 @@ def learn(
         raise TurntrackError(f"{out} has the new bundle, and a report without these rules. {error}") from None
     write_report(rules=rules, outcome=outcome, bad_outcomes=bad_outcomes)
 
-    comparison = compare(last, Reading(Bundle(out), every_call), every_call) if last else None
-    news = _news(calls, out, earlier or out, labels) if last else []
+    comparison = compare(before, Reading(Bundle(out), every_call), every_call) if before else None
+    news = _news(calls, out, earlier or out, labels) if before else []
     return Learned(scores, out / REPORT, labels, found, new_calls, news, comparison)
 
 
@@ -111,16 +111,6 @@ def _news(calls: Corpus, out: Path, earlier: Path, labels: Path | None) -> list[
     added = [topic for topic in Bundle(out).topic_part().topics if topic not in known]
     listed = read_phrases(topics_path(labels)) if labels and topics_path(labels).exists() else {}
     return news_of(new_subjects(calls, earlier), added, listed)
-
-
-def _last_reading(out: Path, calls: Corpus) -> Reading | None:
-    if not ((out / MANIFEST).exists() and Bundle(out).manifest.topics):
-        return None
-    try:
-        return Reading(Bundle(out), calls)
-    except TurntrackError as error:
-        log.warning("the last tracker is neither compared nor kept: %s", error)
-        return None
 
 
 def _find_states(calls: Corpus, out: Path, seed: int) -> None:

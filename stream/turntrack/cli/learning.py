@@ -124,6 +124,7 @@ def _next_steps(learned: "Learned", file: Path, out: Path) -> Iterator[str]:
     if learned.labels or learned.scores["measure"] != "accuracy":
         yield _review_step(learned.labels or file, out)
     use = f"To use it, give {shlex.join(['--model', str(out)])} to `track`, `serve` or `worker`."
+    use += f" A server needs only the folder {Bundle(out).folder}, which holds no transcripts."
     yield from Bundle(out).topic_part().warnings or [use]
 
 

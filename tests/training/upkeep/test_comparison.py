@@ -1,22 +1,17 @@
-"""A new tracker is set against the last, and the last can be had back."""
+"""A new tracker is set against the last."""
 
-import shutil
 import tomllib
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support import run
-from turntrack import TurntrackError
 from turntrack.cli.learning import _review_step, _verdict
-from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import Dialogue, Utterance
 from turntrack_training.discovery.topics_file import topic_entry
 from turntrack_training.reporting.subjects import NewSubject
 from turntrack_training.upkeep.comparison import Move, compare
 from turntrack_training.upkeep.news import news_of
-from turntrack_training.upkeep.previous import PREVIOUS, keeping_previous, restore
 
 
 def call(topics, author="person"):
@@ -62,18 +57,3 @@ def test_an_offered_topic_fits_into_the_topics_file():
     subjects = [NewSubject("TOUR", ["tour", "rooms", "castle"], ["A\ntour\x1b"], [call("A")], 0.1)]
     (news,) = news_of(subjects, [], {"Tour": ["guide"], "HOTEL": ["room"]})
     assert (tomllib.loads(topic_entry(news.topic)), news.learned_as) == ({"TOUR_NEW": ["tour", "castle"]}, None)
-
-
-def test_the_last_bundle_outlasts_a_failed_run_and_one_that_changes_nothing(small_bundle, tmp_path):
-    folder = shutil.copytree(small_bundle, tmp_path / "model")
-    with pytest.raises(TurntrackError, match="no previous bundle"):
-        restore(folder)
-    first = Bundle(folder).manifest
-    with pytest.raises(KeyboardInterrupt), keeping_previous(folder):
-        shutil.copytree(Bundle().folder, folder, dirs_exist_ok=True)
-        raise KeyboardInterrupt
-    with keeping_previous(folder):
-        pass
-    run("restore", folder)
-    assert (Bundle(folder).manifest, Bundle(folder / PREVIOUS).manifest) == (first, Bundle().manifest)
-    assert not any(Bundle().topic_part().id in file.name for file in folder.iterdir())

@@ -133,10 +133,10 @@ def test_the_label_file_itself_with_new_calls_is_not_taken_for_the_users_own_lab
     assert has_own_labels(given, folder.labels)
 
 
-def test_a_trackers_tags_do_not_displace_the_label_file(folder):
+def test_a_trackers_tags_displace_neither_discovery_nor_the_label_file(folder):
     for said in (said for call in folder.corpus for said in call.utterances):
         said.tag, said.labelled_by = "B-STALE", "model 5eac623ee42f"
-    assert has_own_labels(folder.corpus, folder.labels.with_name("none.csv"))
+    assert not has_own_labels(folder.corpus, folder.labels.with_name("none.csv"))
     assert not has_own_labels(folder.corpus, folder.labels)
     assert folder.label(0, 30).new_calls == 10
     assert "STALE" not in folder.labels.read_text()

@@ -1,1 +1,1 @@
-"""The road from raw calls to labels: discover, propose and review."""
+"""Labels for turns: the one tagger, which spreads a few clues over all turns, and the file that holds its tags."""

@@ -28,12 +28,11 @@ class Labelled(NamedTuple):
 def has_own_labels(calls: Corpus, labels: Path) -> bool:
     """Whether any call comes with tags other than those that it has in the label file.
 
-    Beside a label file, the tags that a tracker left in a store or an export are none: it would only teach itself.
+    The tags that a tracker left in a store or an export do not count, since it may have had the wrong topics.
     """
-    tagged = [call for call in calls if any(said.tag for said in call.utterances)]
+    tagged = [call for call in calls if any(said.tag and not _is_a_trackers(said) for said in call.utterances)]
     if not (tagged and labels.exists()):
         return bool(tagged)
-    tagged = [call for call in tagged if not all(_is_a_trackers(said) for said in call.utterances if said.tag)]
     file = LabelFile(labels)
     return any(
         place is None or [said.tag for said in call.utterances] != [turn.tag for turn in file.calls[place].turns]
@@ -63,7 +62,8 @@ def labelled(calls: Corpus, labels: Path, prepare: Preparer | None, **choices: A
     file = LabelFile(labels)
     known, places = file.with_its_labels(read_corpus(labels, prepare)), file.find(calls)
     merged = [
-        call if place is None else _with_labels(call, known[place]) for call, place in zip(calls, places, strict=True)
+        _without_labels(call) if place is None else _with_labels(call, known[place])
+        for call, place in zip(calls, places, strict=True)
     ]
     given = set(places)
     return Labelled(merged, [call for place, call in enumerate(known) if place not in given], found, new_calls)
@@ -99,3 +99,7 @@ def _with_labels(call: Dialogue, known: Dialogue) -> Dialogue:
         for said, kept in zip(call.utterances, known.utterances, strict=True)
     ]
     return replace(call, utterances=utterances, checked=known.checked)
+
+
+def _without_labels(call: Dialogue) -> Dialogue:
+    return replace(call, utterances=[said if said.by_person else replace(said, tag=None) for said in call.utterances])
