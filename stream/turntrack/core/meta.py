@@ -4,7 +4,8 @@ import msgspec
 
 from turntrack.core.events import MAX_META_BYTES, Meta
 
-ALWAYS_KEPT = ("agent", "queue")  # the wall and the report go by them
+GUESSED_ROLES = "roles_guessed"  # true where a call's speakers were told apart on one audio channel
+ALWAYS_KEPT = ("agent", "queue", GUESSED_ROLES)  # the wall and the report go by them
 
 
 def merge_meta(known: Meta | None, new: Meta) -> tuple[Meta, bool]:
