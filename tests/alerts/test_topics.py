@@ -23,7 +23,8 @@ def fired(rule, readings):
         turn = Turn(session, number, speaker, "", [], [], session.window, time=10.0 * number)
         turn.recent = Recent(tags[-9:], topics[-9:], likelihoods[-9:], unfamiliar, final=int(number >= 8))
         session.window = [*session.window, (speaker, "")]
-        found += alerts.after_turn(turn)
+        alerts.track([turn])
+        found += turn.updates
     return [alert.turn for alert in found + alerts.at_end(session, None)]
 
 

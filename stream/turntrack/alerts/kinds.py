@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
 from typing import Any, Literal, Self
+from zlib import crc32
 
 import msgspec
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from turntrack.alerts.subjects import ANY, Listener, Moment, Phrased, Placed, Sighting
 from turntrack.core.events import Meta
@@ -52,9 +53,20 @@ class _Race(msgspec.Struct, array_like=True, gc=False):
         return is_late or (self.cue is not None and taken > self.cue.turn)
 
 
+class Scope(msgspec.Struct, array_like=True, gc=False):
+    """What a rule with `only_if` knows of a call."""
+
+    seen: Sighting | None = None  # of what `only_if` names
+    held_from: int | None = None  # the turn at which the rule would have fired without it
+    phrase: str | None = None  # that was said then
+    last_turn: int = -1  # that the rule has seen
+
+
 # What the rules keep in `Session.progress`.
+FOLLOWED = "followed"  # the fingerprints of the `missed` rules that were there at the call's first turn
 _STAY, _STREAK, _OPEN_STEP, _RACE = State(_Stay), State(_Streak), State(_OpenStep), State(_Race)
 _TIMES, _VISITS, _SURPRISES = State(list[float | None]), State(list[_Place]), State(list[float])
+_SCOPE = State(Scope)
 
 
 class _Rule(Listener):
@@ -62,6 +74,7 @@ class _Rule(Listener):
     message: str = Field("", max_length=500)
     severity: Literal["info", "warning", "critical"] = "warning"
     meta: dict[str, _Scalar | list[_Scalar]] = Field(default_factory=dict)
+    only_if: Moment | None = None
 
     def covers(self, meta: Meta | None) -> bool:
         """Values compare as text, since a queue is 7 in one feed and "7" in the next."""
@@ -72,27 +85,28 @@ class _Rule(Listener):
 
     def applies_to(self, session: Session) -> bool:
         """Whether a call, at its end, is one that the rule could have fired on."""
-        return self.covers(session.read_meta())
+        return self.covers(session.read_meta()) and self.is_in_scope(session)
+
+    def is_in_scope(self, session: Session) -> bool:
+        return self.only_if is None or self.scope(session).seen is not None
+
+    def scope(self, session: Session) -> Scope:
+        return _SCOPE.within(session.progress, f"scope {self.key}")
 
     @property
     def listeners(self) -> list[Listener]:
         """Its parts that each have a speaker, and may have a subject."""
-        return [self]
+        return [self, self.only_if] if self.only_if else [self]
 
     @property
     def signals(self) -> list[str]:
         return [part.signal for part in self.listeners if isinstance(part, Phrased) and part.signal]
 
-    @property
-    def waits_for_phrases(self) -> bool:
-        """Whether a turn that says none of its phrases is nothing to it."""
-        return all(isinstance(part, Phrased) and part.phrases for part in self.listeners)
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+        """The turns of a batch that may matter to it. Each is handled before the next is asked for.
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
-        """The turns of a batch that may matter to it. Each is handled before the next is asked for."""
-        parts = self.listeners
-        if all(isinstance(part, Phrased) and part.signal for part in parts):
-            return (turn for turn in turns if turn.signals)
+        `telling` are those that may have some rule's phrase or signal.
+        """
         return turns
 
     def fires(self, turn: Turn) -> bool:
@@ -113,7 +127,7 @@ class _Rule(Listener):
 class Entered(_Rule, Placed):
     when: Literal["entered"]
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
         topic = self.topic
         return turns if topic in (None, ANY) else (t for t in turns if t.recent and topic in t.recent.topics)
 
@@ -125,6 +139,9 @@ class Entered(_Rule, Placed):
 
 class Said(_Rule, Phrased):
     when: Literal["said"]
+
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+        return telling
 
     def fires(self, turn: Turn) -> bool:
         return self.said(turn)
@@ -144,7 +161,7 @@ class Stuck(_Rule, Placed):
     def applies_to(self, session: Session) -> bool:
         return (self.turns is not None or session.time is not None) and super().applies_to(session)
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
         topic, key = self.topic, self.key
         if topic in (None, ANY) or self.seconds:
             return turns
@@ -207,7 +224,7 @@ class Loop(_Rule, Placed):
             raise ValueError(f"{self.times} visits need `within` of at least {2 * self.times - 1}")
         return self
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
         """A call that stays on the topic of its last visit adds no other."""
         key = self.key
         if self.topic is None:
@@ -279,7 +296,7 @@ class Unfamiliar(_Rule):
     confidence: float = Field(UNFAMILIAR_FROM, gt=0, lt=1)
     turns: int = Field(3, ge=1, le=64)
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
         least, key = self.confidence, self.key
         return (turn for turn in turns if (turn.unfamiliar or 0) >= least or key in turn.session.progress)
 
@@ -302,13 +319,6 @@ class Missed(_Rule, Moment):
     turns: int | None = Field(None, ge=1)
     seconds: float | None = Field(None, gt=0)
 
-    @field_validator("before", mode="before")
-    @classmethod
-    def _is_a_table(cls, given: object) -> object:
-        if isinstance(given, str | list):
-            raise ValueError('write it as { phrases = ["..."] }, or likewise with a topic, state or signal')
-        return given
-
     @cached_property
     def has_deadline(self) -> bool:
         return self.before is not None or self.has_limit
@@ -320,29 +330,39 @@ class Missed(_Rule, Moment):
 
     @property
     def listeners(self) -> list[Listener]:
-        return [self, self.before] if self.before else [self]
+        return [*super().listeners, self.before] if self.before else super().listeners
 
-    @property
-    def waits_for_phrases(self) -> bool:
-        return not self.has_limit and super().waits_for_phrases
+    @cached_property
+    def _needs_only_speech(self) -> bool:
+        return not self.has_limit and all(part.phrases or part.signal for part in (self, self.before) if part)
 
-    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
-        return turns if self.has_limit else super().woken_by(turns)
+    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+        return telling if self._needs_only_speech else turns
+
+    @cached_property
+    def fingerprint(self) -> int:
+        """Changes with the rule's name, and with what counts as its step."""
+        step = self.name, self.speaker, self.topic, self.state, self.signal, sorted(self.phrases), sorted(self.unless)
+        return crc32(msgspec.json.encode(step))
+
+    def follows(self, session: Session) -> bool:
+        """Whether it has seen the call from its first turn. If not, the step may have come before the rule did."""
+        followed: Any = session.progress.get(FOLLOWED)  # a worker of an earlier release notes none
+        is_followed = followed is None or self.fingerprint in followed
+        return is_followed and (not self.has_deadline or self._race_key in session.progress)
 
     def applies_to(self, session: Session) -> bool:
-        if not self.has_deadline:
-            return super().applies_to(session)
-        race = self._race(session)
-        return race is not None and (self.has_limit or race.cue is not None) and super().applies_to(session)
+        if not (self.follows(session) and super().applies_to(session)):
+            return False
+        return self.has_limit or not self.before or self._race(session).cue is not None
 
     def begin(self, turn: Turn) -> None:
-        """A deadline holds only in calls that the rule has followed from their first turn."""
-        turn.session.progress[self._race_key] = _Race(turn.time)
+        if self.has_deadline:
+            turn.session.progress[self._race_key] = _Race(turn.time)
 
     def fires(self, turn: Turn) -> bool:
         if self.has_deadline:
-            race = self._race(turn.session)
-            return race is not None and self._advance(race, turn).is_lost
+            return self.follows(turn.session) and self._advance(self._race(turn.session), turn).is_lost
         progress = turn.session.progress
         if self.key not in progress:
             seen = self.sighting(turn)
@@ -353,26 +373,24 @@ class Missed(_Rule, Moment):
         return False
 
     def fires_at_end(self, session: Session) -> bool:
-        if not self.has_deadline:
-            return not self.was_taken(session)
-        race = self._race(session)
-        return race is not None and (race.is_lost or (self.has_limit and race.step is None))
-
-    def was_taken(self, session: Session) -> bool:
-        return self.key in session.progress or _OPEN_STEP.restore(session.progress.get(self.open_key)).is_taken
+        if not (self.follows(session) and self.is_in_scope(session)):
+            return False
+        if self.has_deadline:
+            race = self._race(session)
+            return race.is_lost or (self.has_limit and race.step is None)
+        return self.key not in session.progress and not _OPEN_STEP.restore(session.progress.get(self.open_key)).is_taken
 
     @cached_property
     def _race_key(self) -> str:
         return f"deadline {self.key}"
 
-    def _race(self, session: Session) -> _Race | None:
-        return _RACE.within(session.progress, self._race_key) if self._race_key in session.progress else None
+    def _race(self, session: Session) -> _Race:
+        return _RACE.within(session.progress, self._race_key)
 
     def _advance(self, race: _Race, turn: Turn) -> _Race:
-        if not (race.step and race.step.is_final):
-            race.step = self.sighting(turn)
-        if self.before and not (race.cue and race.cue.is_final):
-            race.cue = self.before.sighting(turn)
+        race.step = self.sighting(turn, race.step)
+        if self.before:
+            race.cue = self.before.sighting(turn, race.cue)
         if race.late_from is None and self._is_too_late(race, turn):
             race.late_from = turn.number
         return race

@@ -30,7 +30,8 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
         raise TurntrackError(f"{path} has format {version}, and this release reads {FORMAT}: upgrade turntrack")
     tables = document.pop("rule", [])
     if document or not isinstance(tables, list):
-        raise TurntrackError(f"{path}: each rule must stand under its own [[rule]] heading")
+        stray = f"there is no key {next(iter(document))!r} outside a rule, only format and rule: " if document else ""
+        raise TurntrackError(f"{path}: {stray}each rule must stand under its own [[rule]] heading")
     if len(tables) > MAX_RULES:
         raise TurntrackError(f"{path} has more than {MAX_RULES} rules")
     if not tables:

@@ -6,8 +6,7 @@ from typing import Self
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from turntrack.alerts import phrases as matching
-from turntrack.alerts.phrases import Phrase
+from turntrack.alerts.speech import RulePhrase, matches
 from turntrack.core.session import Turn
 
 ANY = "*"
@@ -15,9 +14,18 @@ CONFIDENCE = 0.9
 
 
 class Listener(BaseModel):
-    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(str_strip_whitespace=True, allow_inf_nan=False, defer_build=True)
 
     speaker: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_known_keys(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            raise ValueError('write it as { phrases = ["..."] }, or likewise with a topic, state or signal')
+        if unknown := [key for key in given if key not in cls.model_fields]:
+            raise ValueError(f"there is no key {unknown[0]!r}: the keys are {', '.join(sorted(cls.model_fields))}")
+        return given
 
     def hears(self, speaker: str) -> bool:
         return self.speaker is None or self.speaker == speaker.casefold()
@@ -90,8 +98,8 @@ class Phrased(Subject):
     unless: list[str] = []
 
     @cached_property
-    def compiled(self) -> tuple[list[Phrase], list[Phrase]]:
-        return list(map(Phrase, self.phrases)), list(map(Phrase, self.unless))
+    def compiled(self) -> tuple[list[RulePhrase], list[RulePhrase]]:
+        return list(map(RulePhrase, self.phrases)), list(map(RulePhrase, self.unless))
 
     @model_validator(mode="after")
     def _can_be_said(self) -> Self:
@@ -101,14 +109,15 @@ class Phrased(Subject):
         return self
 
     def phrase_in(self, turn: Turn) -> str | None:
-        found = matching.find(turn, *self.compiled) if self.hears(turn.speaker) else None
-        return found.text if found else None
+        if not (self.phrases and self.hears(turn.speaker)):
+            return None
+        return next((phrase for phrase, _ in matches(turn, *self.compiled)), None)
 
     def said(self, turn: Turn) -> bool:
         if self.signal is None:
             return self.phrase_in(turn) is not None
         has_signal = self.signal in (turn.signals or ()) and self.hears(turn.speaker)
-        return has_signal and matching.find(turn, self.compiled[1], ()) is None
+        return has_signal and not any(matches(turn, self.compiled[1], ()))
 
 
 class Sighting(msgspec.Struct, array_like=True, gc=False):
@@ -119,8 +128,10 @@ class Sighting(msgspec.Struct, array_like=True, gc=False):
 class Moment(Placed, Phrased):
     """A point in a call: the first turn that has any one kind of subject."""
 
-    def sighting(self, turn: Turn) -> Sighting | None:
-        """At this turn, or for a topic at a recent one, which this turn may have made clear."""
+    def sighting(self, turn: Turn, earlier: Sighting | None = None) -> Sighting | None:
+        """The `earlier` one if that is final. Else at this turn, or at a recent one whose topic this has made clear."""
+        if earlier and earlier.is_final:
+            return earlier
         if self.topic is not None:
             assert turn.recent
             if (place := self.first_place(turn)) is None:
@@ -133,4 +144,5 @@ class Moment(Placed, Phrased):
         """For a turn that has both. Only phrases have a place within a turn."""
         if not (self.phrases and other.phrases):
             return False
-        return matching.first_end(turn, *self.compiled) > matching.first_end(turn, *other.compiled)
+        own, others = (min(end for _, end in matches(turn, *moment.compiled)) for moment in (self, other))
+        return own > others

@@ -15,11 +15,16 @@ ALIASES = {name: role for role, names in _NAMES.items() for name in names.split(
 NOT_SPEAKERS = {"system", "developer", "observation", "ipython", "function", "function_call", "function_response"}
 NOT_SPEAKERS |= {"tool", "tool_call", "tool_calls", "tool_response", "tool_call_result", "tool_call_invocation"}
 _HIDDEN_NUMBER = re.compile(r"\+?\d{1,6}[*xX•#]{3,8}\d{1,4}")
+_has_mask = re.compile(r"\[[A-Z]+\]").search
 _NUMBERED_VISITOR = re.compile(r"(visitor|guest)[ _#-]*\d+")  # what chat tools call someone who gave no name
 
 
 def _plain(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().rstrip(".:").casefold()
+
+
+def is_masked(name: str) -> bool:
+    return bool(_has_mask(name))
 
 
 def is_hidden_number(name: str) -> bool:

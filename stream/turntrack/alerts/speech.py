@@ -1,0 +1,82 @@
+"""Finds a rule's phrases in a turn, which may go on from the speaker's events before it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from turntrack.core.session import Turn
+from turntrack.phrases.matcher import HESITATION, Phrase
+from turntrack.phrases.normaliser import fold, plain, run_together
+
+LOOK_BACK = 3  # of the speaker's own events, in which a phrase may have begun
+_ASSENT = r"huh|ye[aps]h?|yup|ok(?:ay)?|(?:al)?right|all right|sure|i see|go on|go ahead|got it|[对好是的行]|明 白"
+_is_backchannel = re.compile(rf"(?:[ -](?:{HESITATION}|{_ASSENT}|\[noise\])){{0,5}}").fullmatch
+# Most turns show by a word, before any mark of a noise, that they are no backchannel, and need not be split into words.
+_says_more = re.compile(rf"[^[<{{(*]*?\b(?!(?:{HESITATION}|{_ASSENT.replace(' ', '|')})(?![a-z]))[a-z]").match
+_NOISE = re.compile(
+    r"\[\w+[ _-][\w -]{1,20}\]|<[\w/ -]{1,24}>|\{[\w -]{1,24}\}"
+    r"|[(*]{1,2}(?:laugh|cough|sigh|pause|nois|inaudible|unintelligible|crosstalk|clears|silence)[\w ]{0,12}[)*]"
+)
+_has_mask = re.compile(r"\[[a-z]+\]").search
+
+
+def _without_noise(text: str) -> str:
+    """Each recogniser marks noises in its own way, and the matcher passes over this one."""
+    return _NOISE.sub(" [noise] ", fold(text))
+
+
+class RulePhrase(Phrase):
+    def __init__(self, text: str) -> None:
+        super().__init__(_without_noise(text), masked_numbers=True)  # a session keeps its earlier turns only masked
+        self.text = text
+        self.names_a_mask = bool(_has_mask(text.lower()))  # such as "[CARD]", which only the masked text has
+        if self.names_a_mask:
+            self.stems = [""]
+
+
+def _as_said(turn: Turn) -> str:
+    """Masking or the cut may have taken a phrase out of `turn.text`."""
+    return turn.event.text or "" if turn.event else turn.text
+
+
+def _lead_in(turn: Turn) -> list[str]:
+    """The speaker's events just before a turn. A backchannel between them is no interruption."""
+    own: list[str] = []
+    for speaker, text in reversed(turn.earlier):
+        if speaker == turn.speaker:
+            own.insert(0, text)
+        elif _says_more(fold(text)) or not _is_backchannel(plain(_without_noise(text))):
+            break
+        if len(own) == LOOK_BACK:
+            break
+    return own
+
+
+def candidates(turn: Turn, phrases: Sequence[RulePhrase]) -> list[RulePhrase]:
+    """A quick test that most turns fail: the phrases whose last word it has, and whose others were lately said."""
+    heard = turn.heard = turn.heard or run_together(_as_said(turn))
+    ending_here = [phrase for phrase in phrases if phrase.stems[-1] in heard]
+    if not ending_here:
+        return ending_here
+    if lead_in := _lead_in(turn):
+        heard += run_together(" ".join(lead_in))
+    return [phrase for phrase in ending_here if all(map(heard.__contains__, phrase.stems))]
+
+
+def matches(turn: Turn, phrases: Sequence[RulePhrase], excuses: Sequence[RulePhrase]) -> Iterator[tuple[str, int]]:
+    """Each phrase that ends in this turn, with where it ends, unless an excuse is said in the events that hold it."""
+    if not (phrases := candidates(turn, phrases)):
+        return
+    events = [plain(_without_noise(text)) for text in _lead_in(turn)]
+    starts, before = [0, *accumulate(map(len, events))], "".join(events)
+    spoken = before + plain(_without_noise(_as_said(turn)))
+
+    def spans(phrase: RulePhrase) -> list[tuple[int, int]]:
+        return phrase.spans(before + plain(_without_noise(turn.text)) if phrase.names_a_mask else spoken)
+
+    for phrase in phrases:
+        for start, end in spans(phrase):
+            # An excuse that ends just where the phrase's first event begins was cut off from it by the recogniser.
+            begun = max(place for place in starts if place <= start)
+            if end > starts[-1] and not any(last >= begun for excuse in excuses for _, last in spans(excuse)):
+                yield phrase.text, end
