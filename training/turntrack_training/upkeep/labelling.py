@@ -12,7 +12,6 @@ from turntrack_training.discovery.proposal import apply_topics, propose
 from turntrack_training.discovery.topics import discover
 from turntrack_training.discovery.topics_file import read_notes, read_phrases, topics_path
 from turntrack_training.labels.file.label_file import LabelFile
-from turntrack_training.review.journal import Journal
 from turntrack_training.upkeep.topic_names import TopicNames
 
 log = logging.getLogger(__name__)
@@ -74,10 +73,6 @@ def _renew(
 ) -> tuple[Labelling | None, int]:
     topics = topics_path(file.path)
     new = [call for call, place in zip(calls, file.find(calls), strict=True) if place is None]
-    if Journal(file.path).overwritten(file.calls).changes:
-        log.warning(
-            "%s seems to have been saved from an older copy: `turntrack review` puts its decisions back", file.path
-        )
     names = TopicNames(topics, read_phrases(topics)) if topics.exists() else None
     if names is None or not (new or names.is_edited):
         if new:
