@@ -9,6 +9,7 @@ LAYERS = [
     ["core"],
     ["runtime"],
     ["intake"],
+    ["phrases"],
     ["models"],
     ["alerts"],
     ["step"],

@@ -44,6 +44,7 @@ def report(
     if judging.rules:
         read_rules(judging.rules, Bundle(model).manifest)
     collect_rarely()
+    corpora.inherit(model)
     write_report(
         corpora.read(file, judging.columns(by)),
         out,

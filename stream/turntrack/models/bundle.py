@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -10,6 +11,7 @@ from pydantic import BaseModel, Field, StringConstraints, ValidationError, model
 
 from turntrack.core.errors import TurntrackError, explain
 from turntrack.core.reading import HORIZON
+from turntrack.models.preparation import Preparation
 from turntrack.runtime.atomic import replacing
 from turntrack_models import DEFAULT_BUNDLE
 
@@ -39,6 +41,15 @@ class Part(BaseModel):
     credit: str = ""
     scores: dict[str, float] = {}
     privacy: str = Field(default="default", description="The level at which its training text was masked")
+    preparation: Preparation = Field(default_factory=Preparation, description="Of its training text")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, fields: Any) -> Any:
+        """Bundles up to 0.3 kept the level of privacy alone."""
+        if isinstance(fields, dict) and "privacy" in fields:
+            return {"preparation": {"privacy": fields["privacy"]}} | fields
+        return fields
 
 
 class TopicPart(Part):
@@ -138,6 +149,10 @@ class Manifest(BaseModel):
         return [*self.parts, self.signals] if self.signals else self.parts
 
     @property
+    def preparation(self) -> Preparation:
+        return reduce(Preparation.joined, (part.preparation for part in self.all_parts), Preparation())
+
+    @property
     def file_names(self) -> set[str]:
         return {stored.name for part in self.all_parts for stored in part.files.values()}
 
@@ -199,6 +214,13 @@ class Bundle:
             _write_manifest(self.folder, Manifest.model_validate(self.manifest.model_dump()))
         except ValidationError as error:
             raise TurntrackError(f"nothing was renamed: {explain(error)}") from None
+
+
+def preparation_in(folder: Path | None) -> Preparation:
+    """That of the bundle in a folder, which may be one that training has yet to fill."""
+    if folder is None or not (locate(folder) / MANIFEST).exists():
+        return Preparation()
+    return _read_manifest(locate(folder)).preparation
 
 
 def check_writable(folder: Path) -> None:

@@ -69,9 +69,19 @@ class Tracking(Preparing):
     idle_seconds: IdleSeconds = IDLE_SECONDS
     text: Annotated[bool, Option(envvar="TURNTRACK_TEXT", help="Whether outputs carry any text.")] = True
 
+    def __post_init__(self) -> None:
+        self.inherit(self.model)
+
     def settings(self) -> Settings:
         return Settings(
-            self.model, self.rules, self.speakers, self.masks, self.idle_seconds, self.text, self.privacy, self.cues
+            model=self.model,
+            rules=self.rules,
+            speakers=self.speakers,
+            masks=self.masks,
+            idle_seconds=self.idle_seconds,
+            send_text=self.text is not False,
+            privacy=self.privacy or self._inherited.privacy,
+            cues=self.cues,
         )
 
     def live_settings(self) -> Settings:
