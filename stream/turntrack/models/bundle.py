@@ -74,6 +74,16 @@ class State(BaseModel):
     speaker: str
     share: float
     former_names: list[str] = []  # which rules may still use
+    named_by: str = Field(default="user", description='"user", "turntrack", "quotation", or a language model')
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, fields: Any) -> Any:
+        """Bundles up to 0.3 do not say who named a state. Training then named it by a line of its speaker."""
+        if not isinstance(fields, dict) or "named_by" in fields or fields.get("former_names"):
+            return fields
+        is_quotation = str(fields.get("name")).startswith((f"{str(fields.get('speaker'))[:30]}: ", "state "))
+        return fields | {"named_by": "quotation"} if is_quotation else fields
 
 
 class StatePart(Part):
@@ -95,8 +105,8 @@ class StatePart(Part):
         return self
 
 
-class Precision(BaseModel):
-    """The share of a signal's matches that are right, with its 95% interval, from so many turns drawn at random."""
+class _MeasuredShare(BaseModel):
+    """A share with its 95% interval, from so many turns that a person checked."""
 
     share: float
     low: float
@@ -104,7 +114,15 @@ class Precision(BaseModel):
     turns: int
 
     def __str__(self) -> str:
-        return f"precision {self.share:.0%} ({100 * self.low:.0f} to {self.high:.0%})"
+        return f"{type(self).__name__.lower()} {self.share:.0%} ({100 * self.low:.0f} to {self.high:.0%})"
+
+
+class Precision(_MeasuredShare):
+    """The share of a signal's matches that are right."""
+
+
+class Recall(_MeasuredShare):
+    """The share of the turns with a signal that its detector finds."""
 
 
 class Signal(BaseModel):
@@ -112,6 +130,7 @@ class Signal(BaseModel):
     speaker: str | None = None
     share: float = Field(default=0.0, description="Of the training calls, those that had it")
     precision: Precision | None = None
+    recall: Recall | None = None
 
     @property
     def label(self) -> str:
@@ -120,7 +139,7 @@ class Signal(BaseModel):
 
     @property
     def trust(self) -> str:
-        return str(self.precision or "unchecked")
+        return f"{self.precision}, {self.recall or 'recall not measured'}" if self.precision else "unchecked"
 
 
 class SignalPart(Part):
@@ -209,7 +228,7 @@ class Bundle:
                 raise TurntrackError(f"there is no state {old!r}: `turntrack states` lists them")
             state = part.states[ids[old]]
             state.former_names = [name for name in [*state.former_names, state.name] if name != new.strip()]
-            state.name = new.strip()
+            state.name, state.named_by = new.strip(), "user"
         try:
             _write_manifest(self.folder, Manifest.model_validate(self.manifest.model_dump()))
         except ValidationError as error:
