@@ -1,21 +1,28 @@
 """The store itself: what it finds, what it leaves of a deleted call, and the files that it refuses."""
 
+import os
 import random
+import re
+import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 from contextlib import closing
+from math import inf
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from tests.monitor.boards import HOTEL, MANAGER, board_of, overview, tracked
-from tests.support import SAMPLES, end, say, traffic
+from tests.monitor.boards import HOTEL, MANAGER, board_of, overview, topic_update, tracked
+from tests.support import ROOT, SAMPLES, end, say, traffic
 from turntrack.core.reading import settled_tags
-from turntrack.core.updates import Alert, call_of
+from turntrack.core.updates import Alert, Note, Quote, Summary, call_of
 from turntrack.history import queries
 from turntrack.history import store as stores
-from turntrack.history.database import StoreError
+from turntrack.history.database import StoreError, reading
 from turntrack.history.queries import Wanted
 from turntrack.history.store import Store
 
@@ -68,7 +75,7 @@ def searched(tmp_path_factory):
 PIECES = "wifi wi-fi e-mail cafe cant freeze everything now mm 投诉 投们 9471 desk 1 bank card ma the OR NEAR ¶"
 
 
-@given(st.lists(st.sampled_from([*PIECES.split(), *'""*%_\'(:^\0']), min_size=1, max_size=4).map(" ".join))
+@given(st.lists(st.sampled_from([*PIECES.split(), *'""*?[%_\'(:^\0']), min_size=1, max_size=4).map(" ".join))
 @example('"freeze everything"')
 @example('"now mm"')
 @example('"the wifi in"')
@@ -132,6 +139,61 @@ def test_old_calls_expire_and_one_without_a_summary_ends_too(store):
     assert [call.session_id for call in queries.all_calls(store.path)] == ["lost", "new"]
 
 
+def test_a_store_remembers_how_long_to_keep_calls_and_whether_with_text(tmp_path):
+    for asked, kept in (((), (30, True)), ((365, False), (365, False)), ((), (365, False)), ((inf, True), (inf, True))):
+        with closing(Store(tmp_path / "calls.db", *asked)) as store:
+            assert (store.keep_days, store.keeps_text) == kept
+
+
+def test_without_text_a_note_keeps_its_turns_and_no_word(tmp_path):
+    note = Note(Quote(0, "my aardvark"), [Quote(1, "a new aardvark")], "promised")
+    updates = [
+        topic_update(0, "O", reason=note.reason),
+        Summary("c.session", "a", "end", 2, [], [], [], [], [], note=note),
+    ]
+    with closing(Store(tmp_path / "calls.db", keeps_text=False)) as store:
+        write(store, updates)
+        (call,) = queries.all_calls(store.path)
+    assert call.transcript.summary.note == Note(Quote(0), [Quote(1)], "promised")
+    assert "aardvark" not in str(call.updates)
+
+
+def test_writes_are_synced_while_a_reader_stops_the_checkpoint(store, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.fstat(file).st_ino))
+    with reading(store.path):
+        write(store, tracked([say("a", "an aardvark")]))
+        store.sync()
+    assert b"aardvark" not in store.path.read_bytes()
+    assert synced == [store.path.with_name("calls.db-wal").stat().st_ino]
+
+
+def test_a_wipe_puts_nothing_in_the_temporary_folder(store, tmp_path_factory):
+    updates = tracked(traffic(1))
+    for number in range(1500):  # more than SQLite would keep in memory
+        write(store, [replace(update, id=f"{number}.{update.id}") for update in updates])
+    store.close()
+    folder = tmp_path_factory.mktemp("temporary")
+    before = folder.stat().st_mtime_ns  # SQLite unlinks its files at once, which still changes this
+    code = "import sys, pathlib, turntrack.history.store as s; s.Store(pathlib.Path(sys.argv[1])).wipe()"
+    subprocess.run([sys.executable, "-c", code, store.path], env=os.environ | {"SQLITE_TMPDIR": folder}, check=True)
+    assert folder.stat().st_mtime_ns == before
+    assert queries.search(store.path, Wanted())[0] == 1500
+
+
+def test_the_manuals_backup_is_whole_and_private_while_the_store_is_written(store, need):
+    need(shutil.which("sqlite3"), "sqlite3")
+    (command,) = re.findall(r".*VACUUM INTO.*", (ROOT / "docs/reference/history.md").read_text())
+    write(store, tracked(traffic(5)))
+    with subprocess.Popen(command, shell=True, cwd=store.path.parent) as backup:
+        while backup.poll() is None:
+            store.acknowledge("busy.alert", random.random())
+    copy = store.path.with_name("copy.db")
+    assert (backup.returncode, stat.S_IMODE(copy.stat().st_mode)) == (0, 0o600)
+    with closing(Store(copy)) as restored:
+        assert found(restored) == found(store) != []
+
+
 def test_an_alert_is_undelivered_until_it_is_settled(store):
     updates = tracked([say("a", MANAGER)])
     (alert,) = (update for update in updates if isinstance(update, Alert))
@@ -165,7 +227,7 @@ def altered(path, statement):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda path: altered(path, "PRAGMA user_version = 2"), "format 2, .* upgrade turntrack"),
+        (lambda path: altered(path, "PRAGMA user_version = 3"), "format 3, .* upgrade turntrack"),
         (lambda path: altered(path, "PRAGMA application_id = 0"), "not a turntrack store"),
         (lambda path: path.write_text("session_id,text\n" * 50), "not a turntrack store"),
         (lambda path: path.write_bytes(path.read_bytes()[:20_000]), "is damaged"),
@@ -181,3 +243,37 @@ def test_a_file_that_cannot_be_used_is_named_and_left_as_it_is(store, spoil, cau
         with pytest.raises(StoreError, match=f"calls.db .*{cause}"):
             use(store.path)
     assert store.path.read_bytes() == before
+
+
+FULL_DISK = """
+import contextlib, pathlib, shutil, sys
+from tests.history.test_store import HOTEL, Store, StoreError, end, replace, say, tracked, write
+path, updates = pathlib.Path(sys.argv[1], "calls.db"), tracked([*[say("a", HOTEL)] * 10, end("a")])
+def fill(store, name):
+    with contextlib.suppress(StoreError):
+        for number in range(10_000):
+            write(store, [replace(one, id=f"{name}{number}-{copy}.{one.id}") for copy in range(20) for one in updates])
+            store.sync()
+    return number
+with contextlib.closing(Store(path)) as store:
+    stored = fill(store, "old")
+with contextlib.suppress(OSError):
+    path.with_name("other").write_bytes(bytes(10 << 20))
+assert shutil.disk_usage(path).free == 0
+with contextlib.closing(Store(path, keep_days=1)) as store:
+    while store.expire(before=2):
+        pass
+    store.wipe()
+    assert shutil.disk_usage(path).free > 1 << 20
+    assert fill(store, "new") > stored / 2
+"""
+
+
+def test_on_a_full_disk_old_calls_can_still_be_deleted_to_make_room(tmp_path):
+    def on_small_disk(*command):
+        script = 'mount -t tmpfs -o size=8m none "$0" && exec "$@"'
+        return subprocess.run(["unshare", "-rm", "sh", "-c", script, tmp_path, *command], cwd=ROOT).returncode
+
+    if not shutil.which("unshare") or on_small_disk("true"):
+        pytest.skip("a process cannot have a small disk of its own here")
+    assert on_small_disk(sys.executable, "-c", FULL_DISK, tmp_path) == 0

@@ -1,5 +1,6 @@
 """Boards, servers and the events that the monitor's tests share."""
 
+import asyncio
 import json
 import urllib.request
 from contextlib import asynccontextmanager
@@ -54,6 +55,18 @@ async def serving(token=None, feed=None, max_calls=100, storing=None, **settings
         yield source, client
     if source.archive:
         source.archive.store.close()
+
+
+@asynccontextmanager
+async def running(source):
+    """With its clock and its store's chores."""
+    stop = asyncio.Event()
+    task = asyncio.create_task(source.run_until(stop))
+    try:
+        yield
+    finally:
+        stop.set()
+        await task
 
 
 async def post(client, events, status=200, **options):

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 from datetime import date, timedelta
@@ -12,7 +13,7 @@ from playwright.sync_api import expect
 
 from deploy.local_kafka import free_port
 from tests.kafka.cluster import Service
-from tests.monitor.boards import BANK, HOTEL, MANAGER, MARKUP, post, post_to, serving, start, tracked
+from tests.monitor.boards import BANK, HOTEL, MANAGER, MARKUP, post, post_to, running, serving, start, tracked
 from tests.support import COMMAND, SAMPLES, end, in_parts, plain, say, traffic, values, wait_until
 from turntrack.history import queries
 from turntrack.history.store import Storing
@@ -27,7 +28,8 @@ def path(tmp_path):
 
 
 def contents(path):
-    return b"".join(file.read_bytes() for file in path.parent.iterdir())
+    """By another process, since closing the store's file here would drop SQLite's locks on it."""
+    return subprocess.run(["cat", *path.parent.iterdir()], capture_output=True).stdout
 
 
 async def get(client, address):
@@ -88,14 +90,10 @@ async def test_an_ended_call_is_shown_whole_though_the_board_keeps_only_its_last
 
 
 async def test_a_running_server_moves_its_log_to_the_disk_and_leaves_one_file(path):
-    stop = asyncio.Event()
-    async with serving(storing=Storing(path)) as (source, client):
-        running = asyncio.create_task(source.run_until(stop))
+    async with serving(storing=Storing(path)) as (source, client), running(source):
         await post(client, say("a", "an aardvark"))
         await asyncio.to_thread(wait_until, lambda: b"aardvark" in path.read_bytes())
-        stop.set()
-        await running
-    assert {file.name for file in path.parent.iterdir()} == {"calls.db", "calls.db-lock"}
+    assert {file.name for file in path.parent.iterdir()} == {"calls.db", "calls.db-lock", "calls.db-reserve"}
 
 
 @pytest.mark.parametrize("cause", ["disk is full", "locked by another program"])
@@ -112,6 +110,7 @@ async def test_what_cannot_be_stored_is_refused_and_has_no_effect(path, cause):
             assert cause in await post(client, second, 503)
         board = await get(client, "/api/calls")
         assert (board["live"], board["ended"], cause in board["notices"]["store"]) == (1, [], True)
+        assert (await client.get("/healthz")).status == 503
         own.execute("PRAGMA max_page_count = 100000")
         updates += (await post(client, second))["updates"]
         assert values(updates) == values(plain(tracked(first + second)))
@@ -132,23 +131,33 @@ async def test_a_deleted_call_is_gone_from_the_board_the_history_and_the_file(pa
         assert (await post(client, say("yak\0", HOTEL)))["updates"][0]["turn"] == 0
 
 
-async def test_calls_are_deleted_once_they_are_older_than_keep_days(path):
-    async with serving(storing=Storing(path, keep_days=2)) as (source, client):
-        for name, days in (("aardvark", 2.1), ("badger", 1.9)):
+async def test_calls_are_deleted_once_they_are_older_than_the_keep_days_last_given(path, caplog):
+    async with serving(storing=Storing(path, keep_days=365)) as (source, client):
+        for name, days in (("aardvark", 366), ("badger", 364)):
             source.now = lambda days=days: time.time() - days * DAY
             await post(client, [say(name, f"a {name}"), end(name)])
-        source.now = time.time
-        source.advance()
-        await source.archive.expire()
-        assert [row["session_id"] for row in (await get(client, "/api/calls"))["ended"]] == ["badger"]
-        assert (b"aardvark" in contents(path), b"badger" in contents(path)) == (False, True)
+    caplog.set_level("INFO")
+    async with serving(storing=Storing(path)) as (source, client), running(source):
+        await asyncio.to_thread(wait_until, lambda: "older than --keep-days 365: 1" in caplog.text)
+        assert [row["session_id"] for row in (await get(client, "/api/history"))["calls"]] == ["badger"]
+        await asyncio.to_thread(wait_until, lambda: b"aardvark" not in contents(path))
+
+
+async def test_health_comes_back_without_a_request_once_the_store_can_be_written(path):
+    async with serving(storing=Storing(path)) as (source, client), running(source):
+        with closing(sqlite3.connect(path)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            await post(client, say("a", HOTEL), 503)
+            assert (await client.get("/healthz")).status == 503
+        await asyncio.to_thread(wait_until, lambda: not source.archive.failure)
+        assert (await client.get("/healthz")).status == 200
 
 
 async def test_without_text_no_word_is_stored_and_calls_still_go_on(path):
     events = [say("a", f"{HOTEL} for my aardvark"), say("a", BANK), end("a")]
     updates = []
-    for event in events:
-        async with serving(storing=Storing(path, keeps_text=False), send_text=False) as (_, client):
+    for event in events:  # the option is given only at first
+        async with serving(storing=Storing(path, keeps_text=None if updates else False)) as (_, client):
             updates += (await post(client, event))["updates"]
             assert b"aardvark" not in contents(path)
     assert [update["tag"] for update in updates if "tag" in update] == [

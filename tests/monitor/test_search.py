@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.monitor.boards import HOTEL, MANAGER, board_of, overview, shown, tracked
-from tests.support import say
-from turntrack.history.terms import plain
-from turntrack.monitor.search import marked
+from tests.support import end, say
+from turntrack.history.search import words_of
+from turntrack.monitor.excerpts import marked
 
 UPDATES = tracked(
     [
@@ -14,6 +14,7 @@ UPDATES = tracked(
         say("CA99471", "Mm-hm.", "agent"),
         say("CA99471", "everything now. 我要投诉你们"),
         say("CA99471", "The Wi-Fi at check-in is down, so email me.", "agent"),
+        say("CA99471", "I won t give l'adresse for the parcel"),
         say("other", f"{MANAGER}. I was shopping, and my card is fine."),
     ]
 )
@@ -36,6 +37,8 @@ UPDATES = tracked(
         ('"the wifi at checkin"', ["The Wi-Fi at check-in"]),
         ('"at check in is"', ["at check-in is"]),
         ("wi-fi e-mail", ["Wi-Fi", "email"]),
+        ("won't", ["won t"]),
+        ("adresse", ["l'adresse"]),
         ("9471", ["CA99471"]),
     ],
 )
@@ -49,6 +52,15 @@ def test_a_search_finds_the_call_and_shows_why(search, marks):
 @pytest.mark.parametrize("search", ['"card fraud"', '"freeze every"', "fraud manager", "ping", "投们", "???", ".*"])
 def test_what_was_not_said_is_not_found(search):
     assert shown(board_of(UPDATES), search=search) == []
+
+
+def test_the_goodbye_that_every_call_has_is_no_match_for_close():
+    calls = [("leaving", "Please close my account"), ("asking", "What is the balance of my account?")]
+    goodbye = [("Is there anything else I can do for you?", "agent"), ("No thanks, goodbye", "customer")]
+    events = [say(name, *said) for name, text in calls for said in [(text,), *goodbye]]
+    found = board_of(tracked([*events, end("leaving"), end("asking")]))
+    assert "CLOSE" in found.find("asking").topics
+    assert [row["session_id"] for row in overview(found, search="close account")["ended"]] == ["leaving"]
 
 
 def test_an_alerts_message_is_found():
@@ -73,7 +85,7 @@ def test_a_standing_search_takes_in_new_turns():
 
 @given(st.text("ab é\u0301'’,.-\u2011[]\"我がﬁ\n", max_size=20), st.integers(0, 5))
 def test_marking_keeps_the_text_and_marks_the_word_asked_for(text, place):
-    pieces, words = marked(text, {place}), plain(text).split()
+    pieces, words = marked(text, {place}), words_of(text).split()
     assert "".join(pieces) == text
     if place < len(words):
-        assert words[place] in plain(pieces[1]).split()
+        assert words[place] in words_of(pieces[1]).split()

@@ -16,7 +16,8 @@ from turntrack.cli.options.reading import Reading, Shape
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Event
 from turntrack.files.source import Source, read_events
-from turntrack.history.store import KEEP_DAYS, Storing
+from turntrack.history.database import KEEP_DAYS
+from turntrack.history.store import Storing
 from turntrack.intake.calls import IDLE_SECONDS, with_own_ids
 from turntrack.intake.pacing import schedule, with_ends
 from turntrack.models.bundle import Bundle
@@ -29,7 +30,12 @@ StoreFile = Annotated[
     Path | None, Option("--store", envvar="TURNTRACK_STORE", metavar="FILE.db", help="Keep the calls in this file.")
 ]
 KeepDays = Annotated[
-    float, Option(envvar="TURNTRACK_KEEP_DAYS", metavar="N", help="After which the store deletes a call.")
+    float | None,
+    Option(
+        envvar="TURNTRACK_KEEP_DAYS",
+        metavar="N",
+        help=f"Delete calls older than this. The store remembers it. [default: {KEEP_DAYS:g} for a new store]",
+    ),
 ]
 
 
@@ -43,7 +49,7 @@ def serve(
         int, Option(envvar="TURNTRACK_MAX_CALLS", min=1, help="How many calls may be open at once.")
     ] = 25_000,
     store: StoreFile = None,
-    keep_days: KeepDays = KEEP_DAYS,
+    keep_days: KeepDays = None,
     *,
     notify: Notify,
 ) -> None:
@@ -119,8 +125,10 @@ def monitor(
         float, Option(envvar="TURNTRACK_IDLE_SECONDS", min=1, help="As the workers have it.")
     ] = IDLE_SECONDS,
     store: StoreFile = None,
-    keep_days: KeepDays = KEEP_DAYS,
-    text: Annotated[bool, Option(envvar="TURNTRACK_TEXT", help="Whether the store keeps any text.")] = True,
+    keep_days: KeepDays = None,
+    text: Annotated[
+        bool | None, Option(envvar="TURNTRACK_TEXT", help="Whether the store keeps any text. The store remembers it.")
+    ] = None,
     *,
     notify: Notify,
 ) -> None:

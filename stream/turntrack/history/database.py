@@ -1,6 +1,5 @@
 """The store's file: its format, how it is opened, and what can be wrong with it."""
 
-import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -9,17 +8,26 @@ from pathlib import Path
 import msgspec
 
 from turntrack.core.errors import TurntrackError
+from turntrack.history.disk import beside, using_reserve
 
-FORMAT = 1
+FORMAT = 2
+KEEP_DAYS = 30.0  # of a new store
 APPLICATION_ID = int.from_bytes(b"turn")
 _SQLITE_HEADER = b"SQLite format 3\0"
 
 # Times are epoch seconds, at arrival. `updates` is a JSON list of [time, update], so an update may gain fields.
-# `facts` and `speech` are in the plain form of `terms.py`, which is therefore part of the format.
+# `facts` and `speech` are in the plain form of `search.py`, which is therefore part of the format.
+_TABLES_OF_FORMAT_2 = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
+CREATE TABLE speech (number INTEGER PRIMARY KEY, words TEXT NOT NULL);  -- by the call's number
+"""
 _SCHEMA = f"""
+PRAGMA auto_vacuum = INCREMENTAL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
+{_TABLES_OF_FORMAT_2}
+INSERT INTO settings VALUES ('keep_days', {KEEP_DAYS});
 
 -- Calls under way. The journal gains a row with each write, and a session is in MessagePack.
 CREATE TABLE journal (call TEXT NOT NULL, session_id TEXT NOT NULL, time REAL NOT NULL, updates BLOB NOT NULL);
@@ -35,8 +43,6 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_session ON calls (session_id);
 CREATE INDEX calls_by_end ON calls (ended);
 CREATE TABLE transcripts (number INTEGER PRIMARY KEY, updates BLOB NOT NULL);
--- Its rowid is the call's number.
-CREATE VIRTUAL TABLE words USING fts5 (speech, tokenize = 'ascii', prefix = 1, columnsize = 0);
 
 CREATE TABLE acknowledgements (call TEXT, alert TEXT, time REAL NOT NULL, PRIMARY KEY (call, alert)) WITHOUT ROWID;
 CREATE TABLE undelivered (
@@ -47,6 +53,17 @@ CREATE TABLE deleted (call TEXT PRIMARY KEY, time REAL NOT NULL, is_wiped INTEGE
 -- For each input, the time of the last record that is stored.
 CREATE TABLE positions (input TEXT PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
 COMMIT;
+"""
+# Format 1 did not say how long its calls are kept. It had another plain form, which `Store.reindex` replaces.
+_FROM_FORMAT_1 = f"""
+PRAGMA secure_delete = OFF;  -- or dropping the table would need its size in free space
+BEGIN;
+PRAGMA user_version = 2;
+{_TABLES_OF_FORMAT_2}
+INSERT INTO settings SELECT 'last_to_reindex', coalesce(max(number), 0) FROM calls;
+DROP TABLE words;
+COMMIT;
+PRAGMA secure_delete = ON;
 """
 
 _DAMAGED = "is damaged: restore it from a copy, or move it away to start anew"
@@ -94,8 +111,8 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """One moment's view, while the writer goes on. Keep it short, since a deletion waits for it."""
     address = f"{path.resolve().as_uri()}?mode=ro"
     with explaining(path), closing(sqlite3.connect(address, uri=True, isolation_level=None)) as database:
-        database.execute("BEGIN")
-        _check_format(path, database)
+        database.executescript("PRAGMA temp_store = MEMORY; BEGIN")
+        _checked_format(path, database)
         yield database
 
 
@@ -106,7 +123,8 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
         with explaining(path):
             path.parent.mkdir(parents=True, exist_ok=True)
             opened.enter_context(_claim(path))
-            os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+            beside(path, "rewrite").unlink(missing_ok=True)  # a kill may have left one
+            path.touch(0o600)
             database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
             opened.enter_context(closing(database))
             _prepare(path, database)
@@ -118,7 +136,7 @@ def writing(path: Path) -> Iterator[sqlite3.Connection]:
 @contextmanager
 def _claim(path: Path) -> Iterator[None]:
     """Two servers would each go on with the same calls. SQLite's lock on an empty file ends with its process."""
-    lock = Path(f"{path.resolve()}-lock")
+    lock = beside(path, "lock")
     with closing(sqlite3.connect(lock, timeout=0, isolation_level=None, check_same_thread=False)) as holder:
         lock.chmod(0o600)
         try:
@@ -131,24 +149,30 @@ def _claim(path: Path) -> Iterator[None]:
 def _prepare(path: Path, database: sqlite3.Connection) -> None:
     if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
         database.executescript(_SCHEMA)
-    _check_format(path, database)
+    version = _checked_format(path, database)
     if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
         raise Damaged
     path.chmod(0o600)  # SQLite gives the log the same mode
-    database.executescript(
-        """
-        PRAGMA journal_mode = WAL;
-        PRAGMA synchronous = NORMAL;  -- a commit outlives the process at once, and a power cut after `Store.sync`
-        PRAGMA wal_autocheckpoint = 10000;  -- pages; `Store.sync` usually comes first
-        PRAGMA secure_delete = ON;
-        PRAGMA journal_size_limit = 67108864;
-        """
-    )
+    with using_reserve(path):
+        database.executescript(
+            """
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;  -- a commit outlives the process at once, and a power cut after `Store.sync`
+            PRAGMA wal_autocheckpoint = 10000;  -- pages; `Store.sync` usually comes first
+            PRAGMA secure_delete = ON;
+            PRAGMA temp_store = MEMORY;  -- so that no call's words go to the temporary folder
+            PRAGMA journal_size_limit = 67108864;
+            SELECT 1 FROM sqlite_master;  -- a first read makes the log's index, which takes room
+            """
+        )
+        if version == 1:
+            database.executescript(_FROM_FORMAT_1)
 
 
-def _check_format(path: Path, database: sqlite3.Connection) -> None:
+def _checked_format(path: Path, database: sqlite3.Connection) -> int:
     if database.execute("PRAGMA application_id").fetchone() != (APPLICATION_ID,):
         raise StoreError(f"{path} is an SQLite file, but not a turntrack store")
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > FORMAT:
         raise StoreError(f"{path} is of format {version}, and this release reads {FORMAT}: upgrade turntrack")
+    return int(version)

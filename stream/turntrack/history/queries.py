@@ -1,7 +1,7 @@
 """Finds calls in the store. Each function has a connection of its own, so it may run in any thread."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import msgspec
 
 from turntrack.history.calls import StoredCall, load_call
 from turntrack.history.database import reading
-from turntrack.history.terms import Query, Term
+from turntrack.history.search import Search
 
 PAGE_CALLS = 25
 PAGE_UPDATES = 2500  # so that a page of long calls takes no longer than one of short calls
@@ -60,22 +60,22 @@ def calls_named(path: Path, names: list[str]) -> Iterator[StoredCall]:
 
 
 def search(path: Path, wanted: Wanted, skip: int = 0) -> tuple[int, list[StoredCall]]:
-    """How many ended calls match, and a page of them. They are ranked as live calls are, and then newest first."""
-    query = Query(wanted.search)
-    if wanted.search and not query.terms:
-        return 0, []
-    conditions = [*_filters(wanted), *map(_having, query.terms)]
-    rank, ranked_by = "0", []
+    """How many ended calls match, and a page of them. The best matches come first, and then the newest."""
+    search, conditions = Search(wanted.search), list(_filters(wanted))
+    ranked = "0 AS rank FROM calls"
     if wanted.search:
-        rank = "CASE WHEN instr(facts, ?) THEN 1 + (instr(facts, ?) > 0) ELSE 0 END"
-        ranked_by = [query.as_words, query.as_fact]
+        ranked = "rank(coalesce(words, ''), facts) AS rank FROM calls LEFT JOIN speech USING (number)"
+        # Only to spare `rank` the calls that cannot match. A plain form has none of GLOB's special characters.
+        conditions += [("(words GLOB ? OR facts GLOB ?)", [f"*{term.stem}*"] * 2) for term in search.terms[:1]]
     statement = f"""
-        WITH found AS (SELECT id, began, {rank} AS rank FROM calls WHERE {" AND ".join(sql for sql, _ in conditions)})
-        SELECT id, (SELECT count(*) FROM found) FROM found ORDER BY rank DESC, began DESC, id LIMIT ? OFFSET ?
+        WITH ranked AS (SELECT id, began, {ranked} WHERE {" AND ".join(sql for sql, _ in conditions)})
+        SELECT id, (SELECT count(rank) FROM ranked) FROM ranked WHERE rank IS NOT NULL
+        ORDER BY rank DESC, began DESC, id LIMIT ? OFFSET ?
     """
-    values = [*ranked_by, *(value for _, values in conditions for value in values), PAGE_CALLS, skip]
+    values = [*(value for _, values in conditions for value in values), PAGE_CALLS, skip]
     matching, calls, updates = 0, list[StoredCall](), 0
     with reading(path) as database:
+        database.create_function("rank", 2, search.rank)
         for name, count in database.execute(statement, values).fetchall():
             if updates < PAGE_UPDATES and (call := load_call(database, name)):
                 calls.append(call)
@@ -83,10 +83,8 @@ def search(path: Path, wanted: Wanted, skip: int = 0) -> tuple[int, list[StoredC
     return matching, calls
 
 
-_Condition = tuple[str, list[object]]  # SQL, and the values for its question marks
-
-
-def _filters(wanted: Wanted) -> Iterator[_Condition]:
+def _filters(wanted: Wanted) -> Iterator[tuple[str, Sequence[object]]]:
+    """Each is SQL, with the values for its question marks."""
     yield "began >= ? AND began < ?", [wanted.since, wanted.until]
     for column, value in (("agent", wanted.agent), ("queue", wanted.queue)):
         if value:
@@ -96,18 +94,6 @@ def _filters(wanted: Wanted) -> Iterator[_Condition]:
             yield f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = ?)", [value]
     if wanted.alerted:
         yield "rules != '[]'", []
-
-
-def _having(term: Term) -> _Condition:
-    said = "+number IN (SELECT rowid FROM words WHERE words MATCH ?)"
-    among_facts = ["instr(facts, ?)"] * len(term.in_facts)
-    return f"({' OR '.join([said, *among_facts])})", [" OR ".join(map(_phrase, term.in_speech)), *term.in_facts]
-
-
-def _phrase(spelling: str) -> str:
-    """In FTS5's syntax. A plain form has no quotes, and ends in a space if its last word must be whole."""
-    quoted = '"' + spelling.replace("\0", " ") + '"'
-    return quoted if spelling.endswith(" ") else f"{quoted}*"
 
 
 def choices(path: Path) -> dict[str, list[str]]:

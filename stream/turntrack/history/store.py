@@ -1,11 +1,9 @@
 """Writes the store. Each method is one transaction, and only one may run at a time."""
 
-import shutil
 import sqlite3
-import threading
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,50 +11,69 @@ from typing import Any
 import msgspec
 
 from turntrack.core.errors import TurntrackError
+from turntrack.core.packing import pack, unpack
 from turntrack.core.session import Session
-from turntrack.core.updates import Alert, StateUpdate, Summary, TopicUpdate, call_of
+from turntrack.core.updates import Alert, Note, Quote, StateUpdate, Summary, TopicUpdate, call_of
+from turntrack.history import disk
 from turntrack.history.calls import Kept, StoredCall, Timed, load_call
-from turntrack.history.database import StoreError, explaining, writing
-from turntrack.history.terms import as_text, facts_of, indexed_speech, searchable_facts
+from turntrack.history.database import Damaged, StoreError, explaining, writing
+from turntrack.history.search import SearchableText, as_text, facts_of
 
-KEEP_DAYS = 30.0
-EXPIRED_AT_ONCE = 200
+CALLS_AT_ONCE = 25  # in one step of a chore: few enough to be deleted within the reserve of a full disk
+_PROBE_BYTES = 256 << 10
 _WAIT_MS = 250  # for another program's lock, while a request waits for us
 WAIT_FOR_READERS_MS = 3000
 _IN_LIST = "IN (SELECT value FROM json_each(?))"
-_encode_session = msgspec.msgpack.Encoder().encode
-_decode_session = msgspec.msgpack.Decoder(Session).decode
 
 
 @dataclass(frozen=True)
 class Storing:
-    """What the user has asked of the store."""
+    """What the user has asked of the store. It remembers each answer, and None leaves it as it was."""
 
     path: Path
-    keep_days: float = KEEP_DAYS
-    keeps_text: bool = True
+    keep_days: float | None = None
+    keeps_text: bool | None = None
 
     def __post_init__(self) -> None:
-        if not self.keep_days > 0:
+        if self.keep_days is not None and not self.keep_days > 0:
             raise TurntrackError("--keep-days must be more than 0: inf keeps calls for good")
 
 
 class Store:
-    def __init__(self, path: Path, keeps_text: bool = True) -> None:
-        self.path, self._keeps_text = path, keeps_text
-        self._opened, self._checkpointing = ExitStack(), threading.Lock()
-        self._database = self._opened.enter_context(writing(path))
-        self._database.execute(f"PRAGMA busy_timeout = {_WAIT_MS}")
+    def __init__(self, path: Path, keep_days: float | None = None, keeps_text: bool | None = None) -> None:
+        self.path = path
+        with ExitStack() as opened:
+            self._database = opened.enter_context(writing(self.path))
+            self._database.execute(f"PRAGMA busy_timeout = {_WAIT_MS}")
+            self.keep_days: float | None = self._setting("keep_days", keep_days)
+            self.keeps_text = self._setting("keeps_text", keeps_text) != 0
+            self._opened = opened.pop_all()
 
     def close(self) -> None:
-        with self._checkpointing:
-            self._opened.close()
+        self._opened.close()
+
+    def _setting(self, name: str, given: float | None = None) -> Any:
+        """The value that the store remembers, if any. One that is `given` takes its place."""
+        if given is not None:
+            with explaining(self.path), disk.using_reserve(self.path):
+                self._rows("REPLACE INTO settings VALUES (?, ?)", name, given)
+        return dict(self._rows("SELECT * FROM settings")).get(name)
 
     def sync(self) -> None:
-        """Put what has been written on the disk itself. Alone of these methods, it may run beside the others."""
-        address = f"{self.path.resolve().as_uri()}?mode=rw"
-        with self._checkpointing, explaining(self.path), closing(sqlite3.connect(address, uri=True)) as database:
-            database.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        """Put what has been written on the disk itself.
+
+        The writer's own connection checkpoints: beside a write, another's can corrupt the file up to SQLite 3.51.2.
+        """
+        with explaining(self.path):
+            disk.sync_log(self.path)
+            self._rows("PRAGMA wal_checkpoint(PASSIVE)")
+
+    def probe(self) -> None:
+        """Raises `StoreError` unless a write of a fair size succeeds."""
+        with self._transaction() as database:
+            database.execute("REPLACE INTO settings VALUES ('probe', zeroblob(?))", [_PROBE_BYTES])
+            database.execute("DELETE FROM settings WHERE name = 'probe'")
+        self.sync()
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -81,7 +98,7 @@ class Store:
         """
         by_call: defaultdict[str, list[Timed]] = defaultdict(list)
         for time, update in updates:
-            by_call[call_of(update)].append((time, update if self._keeps_text else _without_text(update)))
+            by_call[call_of(update)].append((time, update if self.keeps_text else _without_text(update)))
         with self._transaction() as database:
             for (name,) in self._rows(f"SELECT call FROM deleted WHERE call {_IN_LIST}", _json(list(by_call))):
                 del by_call[name]
@@ -96,11 +113,11 @@ class Store:
             if session is None:
                 database.execute("DELETE FROM sessions WHERE session_id = ?", [name])
                 continue
-            if not self._keeps_text:
+            if not self.keeps_text:
                 session = msgspec.structs.replace(session, window=[(speaker, "") for speaker, _ in session.window])
             database.execute(
                 "INSERT INTO sessions VALUES (?, ?) ON CONFLICT (session_id) DO UPDATE SET record = excluded.record",
-                [name, _encode_session(session)],
+                [name, pack(session)],
             )
             if not session.turns and not session.ended:  # a start event gives no update, but the call began with it
                 database.execute("INSERT INTO journal VALUES (?, ?, ?, '[]')", [session.call, name, session.time])
@@ -122,6 +139,9 @@ class Store:
     def _file(self, call: StoredCall, ended: float | None) -> None:
         """Move a call from the journal to those that can be searched, or bring it up to date there."""
         database, transcript, alerts = self._database, call.transcript, [alert for _, alert in call.alerts]
+        searchable = SearchableText()
+        searchable.add_turns(transcript.in_order())
+        searchable.set_facts(facts_of(call.session_id, call.meta, transcript, alerts))
         self._remove(call.id)
         number = database.execute(
             "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -130,29 +150,42 @@ class Store:
                 *(as_text(call.meta.get(key)) for key in ("agent", "queue")),
                 _json(sorted(transcript.subjects)),
                 _json(sorted({alert.rule for alert in alerts})),
-                searchable_facts(facts_of(call.session_id, call.meta, transcript, alerts)),
+                searchable.facts,
             ],
         ).lastrowid
         database.execute("INSERT INTO transcripts VALUES (?, ?)", [number, call.packed()])
-        speech = indexed_speech(transcript.in_order())
-        database.execute("INSERT INTO words (rowid, speech) VALUES (?, ?)", [number, speech])
+        database.execute("INSERT INTO speech VALUES (?, ?)", [number, searchable.speech])
 
     def _remove(self, name: str) -> None:
         self._database.execute("DELETE FROM journal WHERE call = ?", [name])
         for (number,) in self._rows("SELECT number FROM calls WHERE id = ?", name):
-            for table in ("calls", "transcripts", "words"):
-                self._database.execute(f"DELETE FROM {table} WHERE rowid = ?", [number])
+            for table in ("calls", "transcripts", "speech"):
+                self._database.execute(f"DELETE FROM {table} WHERE number = ?", [number])
 
-    def file_abandoned(self, before: float) -> None:
-        """End the calls that have been silent since then, and whose summary never came."""
+    def file_abandoned(self, before: float) -> bool:
+        """End some calls that have been silent since then, and whose summary never came. False if there are none."""
         silent = """
             SELECT call FROM journal WHERE session_id NOT IN (SELECT session_id FROM sessions)
             GROUP BY call HAVING max(time) < ? LIMIT ?
         """
         with self._transaction() as database:
-            for (name,) in self._rows(silent, before, EXPIRED_AT_ONCE):
+            rows = self._rows(silent, before, CALLS_AT_ONCE)
+            for (name,) in rows:
                 if call := load_call(database, name):
                     self._file(call, call.heard)
+        return bool(rows)
+
+    def reindex(self) -> bool:
+        """File some of an upgraded store's calls again, newest first. Gives whether there were any left."""
+        stale = "SELECT number, id FROM calls WHERE number <= ? ORDER BY number DESC LIMIT ?"
+        with self._transaction() as database:
+            rows = self._rows(stale, self._setting("last_to_reindex") or 0, CALLS_AT_ONCE)
+            for _, name in rows:
+                if call := load_call(database, name):
+                    self._file(call, call.ended)
+            if rows:
+                database.execute("UPDATE settings SET value = ? WHERE name = 'last_to_reindex'", [rows[-1][0] - 1])
+        return bool(rows)
 
     def sessions(self, names: Iterable[str] | None = None) -> dict[str, Session]:
         """These, or all of them."""
@@ -161,7 +194,10 @@ class Store:
         else:  # one by one, since SQLite's JSON would cut a name at a NUL
             rows = [row for name in names for row in self._rows("SELECT * FROM sessions WHERE session_id = ?", name)]
         with explaining(self.path):
-            return {name: _decode_session(record) for name, record in rows}
+            try:
+                return {name: unpack(record) for name, record in rows}
+            except ValueError:
+                raise Damaged from None
 
     def positions(self) -> dict[str, float]:
         return dict(self._rows("SELECT * FROM positions"))
@@ -217,14 +253,17 @@ class Store:
 
     def expire(self, before: float) -> list[str]:
         """Delete some of the calls that ended before then, and give their ids. None are left when it gives none."""
-        with self._transaction() as database:
-            old = self._rows("SELECT id FROM calls WHERE ended < ? LIMIT ?", before, EXPIRED_AT_ONCE)
-            calls = [name for (name,) in old]
-            self._forget(calls, before)
-            if not calls:
-                stored = "SELECT id FROM calls UNION ALL SELECT call FROM journal"
-                database.execute(f"DELETE FROM acknowledgements WHERE time < ? AND call NOT IN ({stored})", [before])
-                database.execute("DELETE FROM deleted WHERE time < ? AND is_wiped", [before])
+        with explaining(self.path), disk.using_reserve(self.path):
+            with self._transaction() as database:
+                old = self._rows("SELECT id FROM calls WHERE ended < ? LIMIT ?", before, CALLS_AT_ONCE)
+                calls = [name for (name,) in old]
+                self._forget(calls, before)
+                if not calls:
+                    is_gone = "call NOT IN (SELECT id FROM calls UNION ALL SELECT call FROM journal)"
+                    database.execute(f"DELETE FROM acknowledgements WHERE time < ? AND {is_gone}", [before])
+                    database.execute("DELETE FROM deleted WHERE time < ? AND is_wiped", [before])
+            # The file shrinks at once, since a wipe needs more room than a full disk has.
+            database.executescript("PRAGMA incremental_vacuum(250); PRAGMA wal_checkpoint(PASSIVE)")
         return calls
 
     def _forget(self, calls: list[str], time: float) -> None:
@@ -242,11 +281,10 @@ class Store:
         """Leave no trace of what has been deleted, by rewriting the file."""
         self._empty_log()
         with explaining(self.path):
-            if shutil.disk_usage(self.path).free < 2 * self.path.stat().st_size:
+            if disk.free_bytes(self.path) < 2 * self.path.stat().st_size:
                 raise StoreError(f"{self.path} needs twice its size in free space to wipe deleted calls")
-        with self._transaction() as database:  # until its segments are merged, the index only marks a word as deleted
-            database.execute("INSERT INTO words (words) VALUES ('optimize')")
-        self._rows("VACUUM")  # `secure_delete` misses the copies that rows leave behind when they move between pages
+        with explaining(self.path):  # `secure_delete` misses the copies that rows leave when they move between pages
+            disk.rewrite(self.path, self._database)
         self._empty_log()
         with self._transaction() as database:
             database.execute("UPDATE deleted SET is_wiped = 1 WHERE NOT is_wiped")
@@ -254,8 +292,7 @@ class Store:
     def _empty_log(self) -> None:
         self._rows(f"PRAGMA busy_timeout = {WAIT_FOR_READERS_MS}")
         try:
-            with self._checkpointing:
-                ((is_blocked, *_),) = self._rows("PRAGMA wal_checkpoint(TRUNCATE)")
+            ((is_blocked, *_),) = self._rows("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
             self._rows(f"PRAGMA busy_timeout = {_WAIT_MS}")
         if is_blocked:
@@ -263,9 +300,19 @@ class Store:
 
 
 def _without_text(update: Kept) -> Kept:
-    if isinstance(update, TopicUpdate | StateUpdate):
-        return msgspec.structs.replace(update, text=None)
-    return msgspec.structs.replace(update, keywords=[]) if isinstance(update, Summary) else update
+    replace = msgspec.structs.replace
+    if isinstance(update, TopicUpdate):
+        return replace(update, text=None, reason=update.reason and Quote(update.reason.turn))
+    if isinstance(update, StateUpdate):
+        return replace(update, text=None)
+    if isinstance(update, Summary):
+        return replace(update, keywords=[], note=update.note and _without_quotes(update.note))
+    return update
+
+
+def _without_quotes(note: Note) -> Note:
+    promises = note.promises and [Quote(promise.turn) for promise in note.promises]
+    return Note(note.reason and Quote(note.reason.turn), promises, note.ending)
 
 
 def _json(names: list[str]) -> str:

@@ -15,10 +15,10 @@ from turntrack.core.errors import InvalidEvent
 from turntrack.core.timestamps import epoch_seconds
 from turntrack.history import queries
 from turntrack.history.database import StoreError
+from turntrack.history.search import Search
 from turntrack.history.store import Store, Storing
 from turntrack.monitor.board import Board
 from turntrack.monitor.calls import Call
-from turntrack.monitor.search import Search
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 5.0  # after a write has failed
@@ -31,12 +31,17 @@ _Result = TypeVar("_Result")
 
 class Archive:
     def __init__(self, storing: Storing, board: Board, on_deleted: Callable[[list[str]], None] | None = None) -> None:
-        self.store = Store(storing.path, storing.keeps_text)
-        self.kept_seconds = storing.keep_days * _DAY_SECONDS
+        self.store = Store(storing.path, storing.keep_days, storing.keeps_text)
+        self.kept_seconds = (self.store.keep_days or math.inf) * _DAY_SECONDS
         self._board, self._on_deleted = board, on_deleted
         self._turn = asyncio.Lock()
         for name in self.store.deleted():
             board.remove(name, time.time())
+
+    @property
+    def failure(self) -> str | None:
+        """Why calls cannot be stored at present."""
+        return self._board.notices.get("store")
 
     @asynccontextmanager
     async def writing(self) -> AsyncIterator[Store]:
@@ -50,7 +55,7 @@ class Archive:
         try:
             yield
         except StoreError as error:
-            if self._board.notices.get("store") != (notice := f"Calls cannot be stored: {error}."):
+            if self.failure != (notice := f"Calls cannot be stored: {error}."):
                 log.error("%s", notice)
             self._board.notices["store"] = notice
             raise
@@ -117,29 +122,47 @@ class Archive:
             self._on_deleted(calls)
 
     async def expire(self) -> None:
-        while calls := await self._in_thread(self.store.expire, time.time() - self.kept_seconds):
-            self._drop(calls)
-        await self._in_thread(self._wipe_if_needed)
+        before, count = time.time() - self.kept_seconds, 0
+        try:
+            while calls := await self._in_thread(self.store.expire, before):
+                self._drop(calls)
+                count += len(calls)
+        finally:
+            if count:
+                log.info("calls deleted as older than --keep-days %g: %d", self.store.keep_days, count)
 
     async def _keep_up(self, abandoned_seconds: float) -> None:
+        if self.store.keep_days is None:
+            log.warning("%s does not say how long to keep calls, so none expires: give --keep-days", self.store.path)
         expired = -math.inf
         while True:
             try:
-                await self._in_thread(self.store.file_abandoned, time.time() - abandoned_seconds)
                 if time.time() - expired >= min(self.kept_seconds / _EXPIRIES, _DAY_SECONDS):
                     await self.expire()
                     expired = time.time()
+                while await self._in_thread(self.store.file_abandoned, time.time() - abandoned_seconds):
+                    pass
+                while await self._in_thread(self.store.reindex):
+                    self._board.notices["index"] = "The store is being upgraded, so a search may miss older calls."
+                self._board.notices.pop("index", None)
                 await self._in_thread(self._wipe_if_needed)
             except StoreError as error:
-                log.error("cannot delete old calls yet: %s", error)
+                log.error("cannot tidy the store yet: %s", error)
             await asyncio.sleep(min(_TIDY_SECONDS, max(1, self.kept_seconds / _EXPIRIES)))
 
     async def _keep_synced(self) -> None:
-        """Behind the writes, since waiting for the disk would cost each request more than storing it does."""
+        """Behind the writes, since waiting for the disk would cost each request more than storing it does.
+
+        After a failure it tries a write of its own, since a load balancer sends none while /healthz fails.
+        """
         while True:
             await asyncio.sleep(_SYNC_SECONDS)
-            with suppress(StoreError):  # the writes will tell
-                await asyncio.to_thread(self.store.sync)
+            with suppress(StoreError):
+                if self.failure:
+                    with self.reporting():
+                        await self._in_thread(self.store.probe)
+                else:
+                    await self._in_thread(self.store.sync)
 
     @asynccontextmanager
     async def kept_up(self, abandoned_seconds: float) -> AsyncIterator[None]:

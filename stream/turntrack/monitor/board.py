@@ -9,9 +9,10 @@ from typing import Any
 
 from turntrack.core.events import Event
 from turntrack.core.updates import Alert, call_of
+from turntrack.history.calls import Kept
+from turntrack.history.search import Search, SearchableText
 from turntrack.intake.calls import CLOSED_SECONDS
-from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call, Filter, Shown
-from turntrack.monitor.search import Search, SearchableText
+from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call, Filter
 
 KEPT_ENDED = 200
 MOST_QUEUES = 200
@@ -28,7 +29,7 @@ class Board:
         self._closed_until: dict[str, float] = {}  # by session id: a start event before then opens no call
         self._search = lru_cache(32)(Search)
 
-    def apply(self, update: Shown, time: float) -> None:
+    def apply(self, update: Kept, time: float) -> None:
         name = call_of(update)
         if name in self._gone:
             return
@@ -147,9 +148,10 @@ class Board:
         ranks = search.ranks([call.searchable for call in everyone]) if search else {}
         if search:
             live, ended = ([call for call in calls if call.searchable in ranks] for calls in (live, ended))
-        if wanted.topic or wanted.alerted:
-            others = wanted._replace(search="")
-            live, ended = ([call for call in calls if call.passes(others)] for calls in (live, ended))
+        if wanted.topic:
+            live, ended = ([call for call in calls if call.is_on(wanted.topic)] for calls in (live, ended))
+        if wanted.alerted:
+            live, ended = ([call for call in calls if call.alerts] for calls in (live, ended))
         first_ended = heapq.nlargest(most_ended, ended, lambda call: (ranks.get(call.searchable, 0), _end(call)))
         return counts | {
             "queues": sorted(queues - {""})[:MOST_QUEUES],

@@ -7,14 +7,12 @@ from turntrack.core.events import Meta
 from turntrack.core.transcript import Line, Transcript
 from turntrack.core.updates import SEVERITIES, Alert, StateUpdate, Summary, TopicUpdate
 from turntrack.history.calls import Kept, StoredCall
-from turntrack.history.terms import as_text, facts_of
+from turntrack.history.search import Search, SearchableText, as_text, facts_of
 from turntrack.monitor.excerpts import excerpts, marked_turns
-from turntrack.monitor.search import Search, SearchableText
 
 KEPT_TURNS = 1000
 STRIP_SEGMENTS = 24
 CRITICAL = SEVERITIES["critical"]
-Shown = Kept
 
 
 class Filter(NamedTuple):
@@ -68,7 +66,7 @@ class Call:
             call.alerts[alert.rule], call.raised[alert.rule] = alert, time
             call.acknowledge(alert.rule, stored.acknowledged.get(alert.id))
         call.topic, call.topics = transcript.subject, set(transcript.subjects)
-        call.searchable.set_turns(transcript.in_order())
+        call.searchable.add_turns(transcript.in_order())
         call.describe(stored.meta)
         return call
 
@@ -82,7 +80,7 @@ class Call:
         summary = self.transcript.summary
         return summary is not None and len(self.lines) < summary.turns
 
-    def apply(self, update: Shown, time: float) -> None:
+    def apply(self, update: Kept, time: float) -> None:
         self.began, self.heard = min(self.began, time), max(self.heard, time)
         if isinstance(update, Alert):
             self.alerts.setdefault(update.rule, update)
@@ -100,10 +98,9 @@ class Call:
         had_text = update.turn in self.lines and self.lines[update.turn].text is not None
         self.transcript.apply(update, time)
         if not had_text and update.text is not None and update.turn in self.lines:
-            self.searchable.add_turn(update.turn, update.speaker, update.text)
+            self.searchable.add_turns([self.lines[update.turn]])
         if len(self.lines) > KEPT_TURNS:
-            oldest = self.transcript.drop_first()
-            self.searchable.drop_turn(oldest.turn, oldest.speaker)
+            self.searchable.drop_turn(self.transcript.drop_first())
 
     def describe(self, meta: Meta | None) -> None:
         """Take in more `meta`, and renew the facts that a search reads."""
@@ -121,15 +118,9 @@ class Call:
     def urgency(self) -> tuple[Priority, float]:
         return self.priority, -self.began
 
-    def passes(self, wanted: Filter) -> bool:
+    def is_on(self, topic: str) -> bool:
         """A live call is on its present topic, and an ended one on all that it had."""
-        if wanted.queue and wanted.queue != self.queue:
-            return False
-        if wanted.topic and wanted.topic not in ((self.topic,) if self.ended is None else self.topics):
-            return False
-        if wanted.alerted and not self.alerts:
-            return False
-        return not wanted.search or bool(Search(wanted.search).ranks([self.searchable]))
+        return topic == self.topic if self.ended is None else topic in self.topics
 
     def row(self, now: float, search: Search | None = None) -> dict[str, Any]:
         transcript, until = self.transcript, self.ended or now

@@ -54,7 +54,10 @@ class LocalSource:
         notifying: Notifying | None = None,
         signatures: TwilioSignatures | None = None,
     ) -> None:
-        self.board, self.step = Board(), Step(replace(settings, remembered_ids=REMEMBERED_IDS))
+        self.board = Board()
+        self.archive = Archive(storing, self.board, self._note_deleted) if storing else None
+        send_text = settings.send_text and (self.archive is None or self.archive.store.keeps_text)
+        self.step = Step(replace(settings, remembered_ids=REMEMBERED_IDS, send_text=send_text))
         self.open_calls: set[str] = set()
         self._posting = Posting(self, feed, max_calls, signatures)
         self._memory = max(2 * settings.idle_seconds, CLOSED_SECONDS)
@@ -64,7 +67,6 @@ class LocalSource:
         self._origins = itertools.count(time.time_ns())  # so that no call has the id of one before a restart
         self._tidied = 0.0
         self._events = 0
-        self.archive = Archive(storing, self.board, self._note_deleted) if storing else None
         self.notifications = Notifications(notifying, self.board, self.archive) if notifying else None
         if self.archive:
             self._resume(self.archive.store)

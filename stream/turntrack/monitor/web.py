@@ -10,11 +10,11 @@ from aiohttp.typedefs import Handler
 
 from turntrack.charts.flowchart import THEME, FlowChart
 from turntrack.core.errors import TurntrackError
+from turntrack.history.search import Search
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
 from turntrack.monitor.calls import Call, Filter
-from turntrack.monitor.search import Search
 from turntrack.runtime.access import guard
 from turntrack.runtime.origins import PAGE_HEADERS
 from turntrack.runtime.uploads import SMALL_BYTES, Uploads
@@ -171,6 +171,8 @@ def make_app(
         return as_json(model)
 
     async def health(_: web.Request) -> web.Response:
+        if archive and archive.failure:  # the route is open to all, so the cause and its path stay in the log
+            raise web.HTTPServiceUnavailable(text="Calls cannot be stored: see the log.")
         return as_json({"status": "ok"})
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
