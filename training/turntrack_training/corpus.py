@@ -18,6 +18,7 @@ from turntrack.files.source import Reader, Source
 from turntrack.intake.calls import IDLE_SECONDS, CallReader, RecordedCall
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
+from turntrack.models.preparation import Preparation
 
 log = logging.getLogger(__name__)
 PERSON, MACHINE = "person", "machine"
@@ -60,6 +61,7 @@ class Dialogue:
     mended: list[str] = field(default_factory=list)  # where an I tag had to become a B tag
     checked: str | None = None  # SAMPLE or DOUBT, once a person has reviewed it
     privacy: str = "default"  # the level at which it was masked
+    preparation: Preparation = field(default_factory=Preparation, repr=False, compare=False)
     seconds: float | None = field(default=None, repr=False, compare=False)  # its length, as its summary has it
     # Its start and end events, where it had them, with nothing but their times.
     opening: Event | None = field(default=None, repr=False, compare=False)
@@ -102,6 +104,7 @@ def read_corpus(
     """The dialogues of a file or folder, which are the calls that `track` finds. Labels may be BIO tags or topics."""
     source = source if isinstance(source, Source) else Source(Path(source))
     prepare = prepare or Preparer()
+    preparation = Preparation(**prepare.settings)
     found: dict[RecordedCall, Dialogue] = {}
     openings: dict[RecordedCall, Event] = {}
     places: dict[int, str] = {}
@@ -109,6 +112,7 @@ def read_corpus(
         if event.type == "utterance":
             if call not in found:
                 found[call] = Dialogue(call.session.id, privacy=prepare.privacy, opening=openings.pop(call, None))
+                found[call].preparation = preparation
             utterance = _utterance(event, labels, call, prepare)
             found[call].utterances.append(utterance)
             if labels.checked in (SAMPLE, DOUBT):
