@@ -24,6 +24,7 @@ class Taught(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     speaker: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None = None
+    extends: bool = False  # whether the examples are added to those of the ready signal of this name
     examples: _Texts = []
     unlike: _Texts = []
     sample_right: _Texts = []
@@ -36,7 +37,7 @@ class Taught(BaseModel):
         for name, spellings in ("examples", examples), ("unlike", unlike):
             if "" in spellings:
                 raise ValueError(f"entry {spellings.index('') + 1} of {name} has no words")
-        if len(set(examples)) < LEAST_EXAMPLES:
+        if len(set(examples)) < LEAST_EXAMPLES and not self.extends:
             raise ValueError(
                 f"too few examples: it has {len(set(examples))}, and needs {LEAST_EXAMPLES} different ones. "
                 "Five or more, in different words, work much better"
@@ -89,7 +90,7 @@ def _checked(document: dict[str, Any]) -> dict[str, Taught]:
         if name.casefold() in map(str.casefold, signals):
             raise ValueError(f"two signals are named {name}: put their examples in one list")
         if unknown := table.keys() - Taught.model_fields.keys():
-            raise ValueError(f"signal {name}: {min(unknown)!r} is none of speaker, examples and unlike")
+            raise ValueError(f"signal {name}: {min(unknown)!r} is none of speaker, extends, examples and unlike")
         try:
             signals[name] = Taught.model_validate(table)
         except ValidationError as error:
