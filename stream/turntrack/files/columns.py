@@ -11,11 +11,11 @@ from turntrack.intake.feeds import has_own_type, remap
 from turntrack.intake.markup import exported_text, without_terminal_codes
 from turntrack.intake.vendors import Fields
 
-LABEL_FIELDS = ("turn", "tag", "act", "labelled_by", "confidence", "checked", "machine_tag")
+LABEL_FIELDS = ("turn", "tag", "act", "labelled_by", "confidence", "checked", "machine_tag", "review_mark")
 ORDER_FIELDS = ("date", "message_id")  # they serve the readers, and are no part of an event
 REQUIRED = ("session_id", "speaker", "text")
 # Of label files. Vendors use these names for other things.
-_PROVENANCE = ("labelled_by", "confidence", "checked", "machine_tag")
+_PROVENANCE = ("labelled_by", "confidence", "checked", "machine_tag", "review_mark")
 _is_our_labeller = re.compile(r"machine$|person$|model\b", re.IGNORECASE).match
 
 _TIMES_WITH_UNITS = " ".join(
@@ -60,6 +60,7 @@ _USUAL = {
     "confidence": ("confidence",),
     "checked": ("checked",),
     "machine_tag": ("machinetag",),
+    "review_mark": ("reviewmark",),
     "utterance_id": ("utteranceid",),
     "audio_time": ("audiotime",),
     "type": ("type",),
