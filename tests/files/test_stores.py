@@ -4,11 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from tests.monitor.boards import BANK, HOTEL, tracked
-from tests.support import SAMPLES, end, say
+from tests.monitor.boards import BANK, HOTEL, MANAGER, start, tracked
+from tests.support import SAMPLES, end, plain, read_lines, say, values
 from turntrack import TurntrackError
 from turntrack.core.reading import settled_tags
 from turntrack.files.source import Source, read_events
+from turntrack.files.stores import live_updates
 from turntrack.history.store import Store
 from turntrack.intake.preparation import Preparer
 from turntrack_training.corpus import read_corpus
@@ -35,9 +36,44 @@ def test_calls_keep_their_times_and_meta_and_a_reused_id_stays_two_calls(tmp_pat
     assert problems == []
     assert [(event.session_id, event.text, event.timestamp, event.meta) for event in events] == [
         ("a", HOTEL, "2026-01-01T09:00:00Z", {"outcome": "booked"}),
-        ("a", None, None, None),
+        ("a", None, 1767258000, None),
         ("a#2", BANK, 6.0, None),
     ]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        [{"timestamp": f"2026-01-01T09:00:{second:02}Z"} for second in (0, 9, 20, 45)],
+        [{"timestamp": 1_800_000_000}, {}, {}, {"timestamp": 1_800_000_045}],
+        [{"audio_time": second} for second in (0, 9, 20, 45)],
+        [{}, *({"audio_time": second} for second in (9, 20, 45))],
+    ],
+)
+def test_a_call_that_is_tracked_again_keeps_its_start_and_its_length(tmp_path, times):
+    events = [start("a"), say("a", HOTEL), say("a", BANK), end("a")]
+    live = tracked(event | time for event, time in zip(events, times, strict=True))
+    with closing(Store(tmp_path / "calls.db")) as store:
+        store.write((5.0, update) for update in live)
+    again = tracked(plain(read_events(Source(store.path))[0]))
+    assert (again[-1].start, again[-1].seconds) == (live[-1].start, live[-1].seconds)
+    assert again[-1].seconds >= 36
+
+
+def test_the_live_runs_updates_come_back_whole_and_an_open_call_is_summed_up(tmp_path):
+    live = tracked([*SAMPLES, say("open", f"{HOTEL}. {MANAGER}")])
+    with closing(Store(tmp_path / "calls.db")) as store:
+        store.write((5.0, update) for update in reversed(live))
+    calls = [read_lines(lines) for lines in live_updates(store.path)]
+    assert {call[-1]["type"] for call in calls} == {"session"}
+    stored = values([update for call in calls for update in call])
+    so_far = stored.pop(("open", "session", -1, ""))
+    assert (so_far["reason"], so_far["main_topic"], so_far["alerts"]) == (
+        "end-of-input",
+        "HOTEL",
+        ["Asked for a manager"],
+    )
+    assert stored == values(plain(live))
 
 
 def test_a_store_without_text_and_a_file_that_is_no_store_are_refused(tmp_path):
