@@ -16,13 +16,13 @@ from turntrack.core.errors import TurntrackError
 from turntrack.intake.feeds import Feed
 from turntrack.kafka.client.aiokafka_internals import ReadPosition, Writer
 from turntrack.kafka.client.connection import Connection, retrying
-from turntrack.kafka.client.delivery import deliver
 from turntrack.kafka.client.rights import naming_missing_rights
 from turntrack.kafka.client.topics import INPUT, check_compaction, ensure_topics
 from turntrack.kafka.worker import fencing, losses
 from turntrack.kafka.worker.changelog import Changelog
 from turntrack.kafka.worker.faust_internals import App
 from turntrack.kafka.worker.health import Health
+from turntrack.kafka.worker.outputs import Outputs
 from turntrack.kafka.worker.processor import Processor, Work
 from turntrack.kafka.worker.watermarks import Watermarks, lag_of
 from turntrack.runtime.serving import serve
@@ -36,7 +36,12 @@ SPEAKERS_AFTER = 200  # records, by which every speaker that a rule names should
 
 
 class Worker:
-    """The handler behind the Faust agent."""
+    """The handler behind the Faust agent.
+
+    Updates are sent at once, and no poll waits for the broker. Only a checkpoint does: it has the broker confirm the
+    updates, then the sessions that they changed, and then commits the offsets. A crash before the sessions are saved
+    repeats updates, with the same ids and values. After that, the sessions' stamps skip the input when it is read again.
+    """
 
     def __init__(
         self,
@@ -45,11 +50,12 @@ class Worker:
         producer: AIOKafkaProducer,
         health: Health,
         partitions: int,
-        saver: AIOKafkaProducer | None = None,
+        saver: AIOKafkaProducer,
     ) -> None:
-        """A producer has one request under way at a time, so with a `saver` no update waits for the changelog."""
+        """A producer has one request under way at a time, so the changelog has its own, the `saver`."""
         self._connection, self._processor, self._producer, self._health = connection, processor, producer, health
-        self._partitions, self._saver = partitions, saver or producer
+        self._partitions, self._saver = partitions, saver
+        self._outputs = Outputs(connection, producer, self._on_confirmed, self.on_failure)
         self._changelog = Changelog(connection, self._saver, processor.tables)
         self._watermarks = Watermarks(min(GRACE_SECONDS, processor.step.least_patience))
         self._records = 0
@@ -63,7 +69,7 @@ class Worker:
     async def on_assigned(self, partitions: list[int], earlier: Mapping[int, list[Writer]] | None = None) -> None:
         began = time.monotonic()
         self._health.progress("recovering")
-        await self._changelog.save()  # while the tables that it belongs to are still ours
+        await self.before_commit()  # while the tables that it belongs to are still ours
         while self._changelog.fenced:  # such a table is behind its successor's work, or ahead of the changelog
             self._processor.tables.pop(self._changelog.fenced.pop(), None)
         while partitions and partitions[-1] >= self._partitions:
@@ -78,8 +84,8 @@ class Worker:
         log.info("recovered", extra={"details": details})
 
     async def on_records(self, records: list[Any]) -> None:
-        await self._deliver(self._processor.process(records, time.time()))
-        self._health.note_poll(records)
+        self._outputs.send(self._processor.process(records, time.time()))
+        await self._outputs.keep_up()
         await self._changelog.keep_up()
         if self._records < SPEAKERS_AFTER <= self._records + len(records):
             alerts = self._processor.step.alerts
@@ -88,7 +94,7 @@ class Worker:
         self._records += len(records)
 
     async def on_deleted(self, partition: int, lost: range) -> None:
-        await self._deliver([losses.deleted_input(self._connection.topic(INPUT), partition, lost)])
+        self._outputs.send([losses.deleted_input(self._connection.topic(INPUT), partition, lost)])
         self._health.lost_offsets.inc(len(lost))
 
     async def on_survey(self, positions: Mapping[int, ReadPosition | None]) -> None:
@@ -96,9 +102,10 @@ class Worker:
         self._health.note_lags({partition: lag_of(read, now) for partition, read in positions.items()})
         await self._mend_changelog()
         read_until = self._watermarks.read_until(positions, now)
-        await self._deliver([self._processor.sweep(partition, moment) for partition, moment in read_until.items()])
+        self._outputs.send(self._processor.sweep(partition, moment) for partition, moment in read_until.items())
 
     async def before_commit(self) -> bool:
+        await self._outputs.confirmed()
         return await self._changelog.save()
 
     async def before_stop(self) -> None:
@@ -123,15 +130,7 @@ class Worker:
 
         self.failure.get_loop().call_soon_threadsafe(fail)
 
-    async def _deliver(self, works: Sequence[Work]) -> None:
-        """Outputs now, and the changelog before the next commit, each confirmed by the broker.
-
-        A crash before the changelog has them repeats outputs, with the same ids and values. After that, the
-        sessions' stamps skip the input when it is read again.
-        """
-        connection = self._connection
-        outputs = {(connection.topic(name), w.partition): sent for w in works for name, sent in w.outputs.items()}
-        await deliver(self._producer, outputs, connection.delivery_timeout)
+    def _on_confirmed(self, works: Sequence[Work]) -> None:
         for work in works:
             self._changelog.note(work.partition, work.changes)
         self._health.note_work(works)
@@ -148,11 +147,13 @@ class Worker:
             await self._restore(contested)
 
     async def _restore(self, partitions: list[int]) -> None:
+        await self._outputs.confirmed()  # a repair writes the tables as they are
         await self._changelog.restore(partitions, lambda: self._health.progress("recovering"))
         for partition in partitions:
             faults = self._processor.tables[partition].faults
-            await self._deliver([losses.unreadable_sessions(self._connection.changelog, partition, faults.values())])
+            self._outputs.send([losses.unreadable_sessions(self._connection.changelog, partition, faults.values())])
             faults.clear()
+        await self._outputs.confirmed()
         await self._changelog.repair(partitions)
 
 

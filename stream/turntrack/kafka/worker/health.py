@@ -11,7 +11,6 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from prometheus_client import generate_latest as render
 
-from turntrack.kafka.client.connection import time_of
 from turntrack.kafka.client.topics import DEAD_LETTERS
 from turntrack.kafka.worker.processor import Work
 
@@ -38,7 +37,7 @@ class Health:
         share = Gauge("unfamiliar_share", f"Of the last {SHARE_TURNS} turns", **options)
         share.set_function(lambda: fmean(self._lately_unfamiliar) if self._lately_unfamiliar else float("nan"))
         self._latency = Histogram(
-            "latency_seconds", "From a poll's oldest record to its delivered updates", buckets=_BUCKETS, **options
+            "latency_seconds", "From a batch's oldest record to its confirmed updates", buckets=_BUCKETS, **options
         )
         self._lag = Gauge("lag", "Input records not yet read", ["partition"], **options)
         self.open_sessions = Gauge("open_sessions", "Calls in progress", **options)
@@ -50,15 +49,13 @@ class Health:
     def is_stalled(self) -> bool:
         return time.monotonic() - self._progressed > self._stall_seconds
 
-    def note_poll(self, records: Sequence[Any]) -> None:
-        self._events.inc(len(records))
-        if oldest := min(filter(None, map(time_of, records)), default=0):
-            self._latency.observe(max(0, time.time() - oldest / 1000))
-
     def note_work(self, works: Sequence[Work]) -> None:
         for tag, count in Tally(tag for work in works for tag in work.tags).items():
             self._tags.labels(tag).inc(count)
+        if oldest := min((work.oldest for work in works if work.oldest), default=0):
+            self._latency.observe(max(0, time.time() - oldest / 1000))
         for work in works:
+            self._events.inc(work.records)
             self._unfamiliar.inc(sum(work.unfamiliar))
             self._lately_unfamiliar += work.unfamiliar
             for name, sent in work.outputs.items():

@@ -32,6 +32,8 @@ class Work:
     """What must reach Kafka for one partition: first the outputs, by short topic name, and then the changes."""
 
     partition: int
+    records: int = 0  # of the input
+    oldest: int = 0  # the first of their timestamps, in milliseconds, or 0 if they have none
     outputs: defaultdict[str, list[Outgoing]] = field(default_factory=lambda: defaultdict(list))
     changes: list[Outgoing] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
@@ -57,7 +59,7 @@ class Processor:
         self._decoded: dict[bytes, tuple[bytes, Session]] = {}
 
     def assign(self, partitions: Iterable[int]) -> None:
-        tables = {p: self.tables.get(p) or Table(self.step.least_patience) for p in partitions}
+        tables = {p: self.tables.get(p) or Table(self.step.patience) for p in partitions}
         self.tables.clear()
         self.tables.update(tables)
         self._decoded.clear()
@@ -72,6 +74,8 @@ class Processor:
         for record in fetched:
             partition, offset, time = record.partition, record.offset, time_of(record)
             work = works.get(partition) or works.setdefault(partition, Work(partition))
+            work.records += 1
+            work.oldest = work.oldest or time
             try:
                 if not record.key and self.needs_key:
                     raise InvalidEvent("the record has no key, so its call could be split across partitions")
@@ -138,7 +142,7 @@ class Processor:
 
     def _store(self, work: Work, key: bytes, stamp: Stamp, session: Session) -> None:
         record = records.pack(stamp, session)
-        self.tables[work.partition].put(key, record, stamp.touched, not session.ended)
+        self.tables[work.partition].put(key, record, stamp.touched, session)
         work.changes.append((key, record, ()))
         self._decoded.pop(key, None)
         if not session.ended and len(self._decoded) < DECODED_CALLS:

@@ -1,18 +1,15 @@
-"""A session as the changelog stores it: a format version and a stamp, then the session in MessagePack."""
+"""A session as the changelog stores it: a format version and a stamp, then the packed session."""
 
 import struct
 from typing import NamedTuple
 
-import msgspec
-
+from turntrack.core import packing
 from turntrack.core.errors import TurntrackError
+from turntrack.core.packing import FORMAT
 from turntrack.core.session import Session
 
-FORMAT = 1
 _LAST_FORMAT = 8  # text starts with a higher byte, and is not taken for a later release's record
 _HEAD = struct.Struct("<BqqId")
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(Session).decode
 
 
 class Stamp(NamedTuple):
@@ -29,7 +26,7 @@ class Stamp(NamedTuple):
 
 
 def pack(stamp: Stamp, session: Session) -> bytes:
-    return _HEAD.pack(FORMAT, *stamp) + _encode(session)
+    return _HEAD.pack(FORMAT, *stamp) + packing.pack(session)
 
 
 def head(record: bytes) -> bytes:
@@ -54,10 +51,6 @@ def stamp_of(record: bytes) -> Stamp:
 
 def session_of(record: bytes) -> Session:
     try:
-        return _decode(record[_HEAD.size :])
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return packing.unpack(memoryview(record)[_HEAD.size :])
+    except ValueError:
         raise Unreadable("the session record is damaged") from None
-
-
-def is_open(record: bytes) -> bool:
-    return session_of(record).ended is None

@@ -1,8 +1,9 @@
 """One partition's sessions in memory, backed by the changelog partition of the same number."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
+from turntrack.core.session import Session
 from turntrack.kafka.client.delivery import Outgoing
 from turntrack.kafka.worker import records
 
@@ -18,22 +19,23 @@ class Fault(NamedTuple):
 
 
 class Table:
-    def __init__(self, first_check: float) -> None:
+    def __init__(self, patience: Callable[[Session], float]) -> None:
+        """`patience` gives the seconds after a call's last event at which a sweep has something to do for it."""
         self.records: dict[bytes, bytes] = {}
         self.due: dict[bytes, float] = {}  # when a sweep should next look at each session
         self.open: set[bytes] = set()
         self.position = 0  # the changelog before this offset is in `records`
         self.overwritten: set[bytes] = set()  # keys whose last changelog record is stale, unreadable or gone
         self.faults: dict[bytes | None, Fault] = {}  # those that no later record has replaced
-        self._first_check = first_check
+        self._patience = patience
 
-    def put(self, key: bytes, record: bytes, touched: float, is_open: bool) -> None:
+    def put(self, key: bytes, record: bytes, touched: float, session: Session) -> None:
         self.records[key] = record
-        self.due[key] = touched + self._first_check
-        if is_open:
-            self.open.add(key)
-        else:
+        self.due[key] = touched + self._patience(session)
+        if session.ended:
             self.open.discard(key)
+        else:
+            self.open.add(key)
 
     def delete(self, key: bytes) -> Outgoing:
         """Gives the tombstone. It bears the record's stamp, so that a stale tombstone deletes no newer call."""
@@ -52,7 +54,7 @@ class Table:
                 self.faults.pop(entry.key, None)
 
     def _restore(self, entry: Any) -> None:
-        """Keep the newest record of each session. The first release has no fence, and can write old ones."""
+        """Keep the newest record of each session. A broker that does not fence can let an old one in later."""
         key, held = entry.key, self.records.get(entry.key)
         if key is None:
             raise records.Unreadable("the record has no key")
@@ -66,7 +68,7 @@ class Table:
             return
         self.overwritten.discard(key)
         if entry.value:
-            self.put(key, entry.value, stamp.touched, records.is_open(entry.value))
+            self.put(key, entry.value, stamp.touched, records.session_of(entry.value))
         elif held is not None:
             self.delete(key)
 
