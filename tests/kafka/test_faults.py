@@ -98,10 +98,29 @@ changelog.deliver, changelog.MAX_UNSAVED = held_back, 0
     pipeline.send([first])
     pipeline.worker(patch=slow)
     pipeline.wait_for("topics", 1)
-    pipeline.send(rest)
-    time.sleep(1.5)
-    assert len(pipeline.read("topics")) == 1
+    for part in in_parts(rest, 8):
+        pipeline.send(part)
+        time.sleep(0.3)
+    assert 1 <= len(pipeline.read("topics")) < len(rest) / 2  # it takes two more polls at most
     (pipeline.folder / "go").touch()
+    pipeline.assert_exact()
+
+
+def test_no_session_is_saved_before_the_broker_has_its_updates(pipeline):
+    unanswered = """
+import asyncio, turntrack.kafka.worker.outputs as outputs
+async def never(producer, outbox, timeout):
+    print("held back", flush=True) if outbox else None
+    await asyncio.sleep(1000 if outbox else 0)
+outputs.deliver = never
+"""
+    pipeline.send(traffic(10))
+    worker = pipeline.worker(patch=unanswered)
+    wait_until(lambda: "held back" in worker.log)
+    time.sleep(1.5)  # three checkpoints
+    assert not [record for record in pipeline.holds(pipeline.changelog) if record.value()]
+    worker.kill()
+    pipeline.worker()
     pipeline.assert_exact()
 
 

@@ -40,7 +40,7 @@ class Worker:
 
     Updates are sent at once, and no poll waits for the broker. Only a checkpoint does: it has the broker confirm the
     updates, then the sessions that they changed, and then commits the offsets. A crash before the sessions are saved
-    repeats updates, with the same ids and values. After that, the sessions' stamps skip the input when it is read again.
+    repeats updates, with the same ids and values. After that, their stamps skip the input when it is read again.
     """
 
     def __init__(
