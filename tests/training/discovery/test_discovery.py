@@ -4,7 +4,7 @@ from tests.support import TOPIC_WORDS, made_up, run, say, write_lines
 from tests.training.labels.calls import calls, corpus_of, matched, topic_of
 from tests.training.labels.encoders import tiny_encoder
 from turntrack.core.errors import TurntrackError
-from turntrack_training.discovery.phrases import name_for
+from turntrack_training.discovery.names import name_for
 from turntrack_training.discovery.proposal import propose
 from turntrack_training.discovery.topics import discover
 from turntrack_training.discovery.topics_file import read_phrases
@@ -110,8 +110,8 @@ def test_what_cannot_be_believed_is_refused_and_nothing_is_written(tmp_path, eve
 
 
 def test_a_name_is_never_one_that_is_taken_or_reserved():
-    assert name_for(["card", "lost"], ["Card"]) == "CARD_LOST"
-    assert name_for(["close", "my account"], []) == "CLOSE_MY"
+    assert name_for(["card", "can't find my card"], ["Card"]) == "CANT_FIND_MY_CARD"
+    assert name_for(["close", "my account"], []) == "MY_ACCOUNT"
     assert name_for(["o"], []) == "O_2"
 
 

@@ -6,15 +6,16 @@ from tests.training.labels.calls import PHRASES, calls, corpus_of, topic_of
 from turntrack import Tracker
 from turntrack.core.errors import TurntrackError
 from turntrack_training import read_corpus, train_topics
-from turntrack_training.discovery.proposal import propose, propose_tags
+from turntrack_training.discovery.proposal import propose
 from turntrack_training.discovery.topics_file import read_phrases
 from turntrack_training.labels.file.label_file import LabelFile
 
 
 @pytest.mark.slow
-def test_proposed_tags_spread_beyond_the_phrases_and_can_be_trained_on(corpus_file, tmp_path):
+def test_proposed_tags_spread_beyond_the_phrases_and_can_be_trained_on(tmp_path):
     phrases = {topic: words[:2] for topic, words in TOPIC_WORDS.items()}
-    rows, truth = propose_tags(read_corpus(corpus_file), phrases), made_up(80)
+    unlabelled = write_lines(tmp_path / "calls.jsonl", [row | {"tag": None} for row in made_up(80)])
+    rows, truth = propose(unlabelled, phrases, tmp_path / "out.csv").rows, made_up(80)
     assert np.mean([row["tag"] == event["tag"] for row, event in zip(rows, truth, strict=True)]) > 0.9
     assert {row["labelled_by"] for row in rows} == {"machine"}
     train_topics(write_lines(tmp_path / "proposed.jsonl", rows), tmp_path / "out", epochs=5)

@@ -11,7 +11,7 @@ import numpy as np
 from turntrack.core.errors import TurntrackError
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue, utterances_of
-from turntrack_training.discovery.findings import Labelling, describe
+from turntrack_training.discovery.findings import Labelling, Topic, typical_lines
 from turntrack_training.discovery.survey import Survey
 from turntrack_training.discovery.tagging import Anchors, tag
 from turntrack_training.discovery.topics_file import (
@@ -23,7 +23,7 @@ from turntrack_training.discovery.topics_file import (
 )
 from turntrack_training.labels.edges import NO_TOPICS, OTHER
 from turntrack_training.labels.file.label_file import LabelFile
-from turntrack_training.labels.rows import Row, label_rows
+from turntrack_training.labels.rows import label_rows
 from turntrack_training.labels.turns import CALLS_A_TOPIC, Turns
 
 log = logging.getLogger(__name__)
@@ -58,15 +58,6 @@ def apply_topics(
     return replace(labelling, warnings=notes.warnings)
 
 
-def propose_tags(corpus: Corpus, phrases: Phrases) -> list[Row]:
-    """A row for each turn with the machine's own tag, whatever label the turn has. No file is touched."""
-    unlabelled = [
-        replace(dialogue, utterances=[replace(said, tag=None) for said in dialogue.utterances], checked=None)
-        for dialogue in corpus
-    ]
-    return label(Survey(unlabelled), checked_phrases(phrases)).rows
-
-
 def label(survey: Survey, phrases: Phrases) -> Labelling:
     corpus = survey.parts.corpus
     # O, OPEN and CLOSE are found unasked, and phrases that are given for them help.
@@ -88,18 +79,31 @@ def label(survey: Survey, phrases: Phrases) -> Labelling:
 
     def tag_part(turns: Turns) -> Array:
         said = np.column_stack([turns.saying(each) for each in lists])
-        tagged = tag(
-            turns, Anchors(said, survey.members(turns) @ cover, _labels(turns, names)), names, survey.switch_cost
-        )
-        is_own = np.equal.outer([tag[2:] for tag in tagged[:, 0]], np.array(names, object))
-        return np.column_stack([tagged, (said & is_own).any(1)])
+        anchors = Anchors(said, survey.members(turns) @ cover, _labels(turns, names))
+        return tag(turns, anchors, names, survey.switch_cost)
 
-    tags, confidences, has_phrase = survey.parts.map(tag_part).T.tolist()
-    topics = describe(corpus, tags, listed, has_phrase)
-    rows = label_rows(corpus, tags, confidences)
-    without = [listed.keys().isdisjoint(tag[2:] for tag in call) for call in by_dialogue(corpus, tags)]
-    other = tags.count(OTHER) / len(tags)
-    return Labelling(topics, survey.per_call, survey.reason, other, rows, calls_without=float(np.mean(without)))
+    in_sample = tag_part(survey.sample)
+    tags, confidences = survey.parts.map(lambda part: in_sample if part is survey.sample else tag_part(part)).T.tolist()
+    calls = [{tag[2:] for tag in call} for call in by_dialogue(corpus, tags)]
+    lines = _lines(survey, np.array([tag[2:] for tag in in_sample[:, 0]]))
+    topics = [
+        Topic(name, sum(name in call for call in calls) / len(calls), each, lines.get(name, ""))
+        for name, each in listed.items()
+    ]
+    topics.sort(key=lambda topic: -topic.share)
+    without = sum(map(listed.keys().isdisjoint, calls)) / len(calls)
+    rows, other = label_rows(corpus, tags, confidences), tags.count(OTHER) / len(tags)
+    return Labelling(topics, survey.per_call, survey.reason, other, rows, calls_without=without)
+
+
+def _lines(survey: Survey, topics: Array) -> dict[str, str]:
+    """A typical line for each topic, from the topic of each turn of the sample."""
+    reasons = survey.sample.reasons(topics)
+    return {
+        topic: line
+        for topic in set(topics[reasons].tolist())
+        for line in typical_lines(survey.sample, survey.keywords, reasons[topics[reasons] == topic], 1)
+    }
 
 
 def _labels(turns: Turns, names: Sequence[str]) -> Array:

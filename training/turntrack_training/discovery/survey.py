@@ -13,12 +13,14 @@ from turntrack_training.discovery.clusters import Clusters, change_rate, find_cl
 from turntrack_training.discovery.passages import WHOLE
 from turntrack_training.discovery.phrases import Phrasebook
 from turntrack_training.discovery.stretches import smoothed
+from turntrack_training.keywords import Keywords
 from turntrack_training.labels import settings
 from turntrack_training.labels.encoder import SentenceEncoder
 from turntrack_training.labels.turns import Parts, Turns, weighed
 
 ONE, SEVERAL = "one", "several"
 MIN_CALLS, MIN_WORDS = 20, 10  # for clustering
+PHRASE_WORDS = 4
 _NEVER = 300.0  # nats
 
 
@@ -57,8 +59,12 @@ class Survey:
         return find_clusters(self.sample, self.options.count, several, self.meanings, self.options.seed)
 
     @cached_property
+    def keywords(self) -> Keywords:
+        return Keywords(self.sample.corpus, _has_no_digit, longest=PHRASE_WORDS, spoken=self.sample.texts)
+
+    @cached_property
     def phrasebook(self) -> Phrasebook:
-        return Phrasebook(self.sample, self.clusters.of_turn, self.clusters.weights)
+        return Phrasebook(self.sample, self.keywords, self.clusters.of_turn, self.clusters.weights)
 
     @property
     def per_call(self) -> str:
@@ -98,3 +104,7 @@ class Survey:
         counts = sample.says.T @ (clusters.members * clusters.weights[:, None])
         evidence = weighed(turns.says, sample.word_ratios(counts, sample.caution(clusters.of_turn)), sample.content)
         return np.eye(counts.shape[1], dtype=bool)[smoothed(turns, evidence, change_rate(sample, clusters))]
+
+
+def _has_no_digit(word: str) -> bool:
+    return not any(map(str.isdigit, word))

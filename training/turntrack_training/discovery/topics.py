@@ -12,6 +12,7 @@ from turntrack_training.chain import Array
 from turntrack_training.corpus import CorpusLike, as_corpus
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.firmness import judged
+from turntrack_training.discovery.names import name_for, offered_names
 from turntrack_training.discovery.proposal import label
 from turntrack_training.discovery.survey import MIN_CALLS, ONE, Options, Survey
 from turntrack_training.discovery.topics_file import MAX_TOPICS, Notes, is_edited, topics_path, write_topics
@@ -63,11 +64,15 @@ def discover(
 
 def _named(survey: Survey) -> dict[str, int]:
     """The clusters that have phrases, by name. The largest choose first."""
-    members, book, named = survey.clusters.members, survey.phrasebook, dict[str, int]()
+    clusters, named = survey.clusters, dict[str, int]()
+    members, reasons = clusters.members, survey.sample.reasons(clusters.of_turn)
     for cluster in np.argsort(-members.sum(0), kind="stable").tolist():
-        if book.phrases[cluster]:
+        if phrases := survey.phrasebook.phrases[cluster]:
             name = _persons_name(survey.sample, members[:, cluster])
-            named[name if name and name not in named else book.name(cluster, named)] = cluster
+            if not name or name in named:
+                offered = offered_names(survey.sample, survey.keywords, members[:, cluster], reasons, survey._encode)
+                name = name_for([*offered, *phrases], named)
+            named[name] = cluster
     return named
 
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from turntrack.core.errors import TurntrackError
+from turntrack.intake.text import tokenize, without_symbols
+from turntrack.phrases.normaliser import plain
 from turntrack.runtime.atomic import replacing
 from turntrack_training.discovery.findings import Topic
 from turntrack_training.discovery.survey import Options
-from turntrack_training.labels.turns import spelling
 
 Phrases = Mapping[str, Sequence[str]]
 MAX_TOPICS = 100
@@ -72,7 +73,7 @@ def checked_phrases(topics: Mapping[str, Any]) -> Phrases:
         if name.casefold() in map(str.casefold, checked):
             raise TurntrackError(f"two topics are named {name}: to merge them, put their phrases in one list")
         is_list = isinstance(phrases, list | tuple)
-        if not (is_list and phrases and all(isinstance(phrase, str) and spelling(phrase) for phrase in phrases)):
+        if not (is_list and phrases and all(isinstance(phrase, str) and plain(phrase) for phrase in phrases)):
             raise TurntrackError(f'the topic {name!r} needs a list of phrases, such as ["hotel", "a room"]')
         checked[name] = phrases
     if sum(map(len, checked.values())) > MAX_PHRASES:
@@ -85,7 +86,8 @@ def _refuse_shared(topics: Phrases) -> None:
     owners: dict[str, str] = {}
     for name, phrases in topics.items():
         for phrase in phrases:
-            for form in (spelling(phrase), f"{spelling(phrase)}s"):  # "room" finds "rooms" too
+            words = " ".join(without_symbols(tokenize(phrase)))  # accents count, since "sé" and "se" may well differ
+            for form in (words, f"{words}s"):  # "room" finds "rooms" too
                 if owners.setdefault(form, name) != name:
                     raise TurntrackError(
                         f"the phrase {phrase!r} is under both {owners[form]} and {name}: keep it under one, or neither"

@@ -41,6 +41,10 @@ DISTINCT_A_WORD = 0.3  # the same for each telling word, where that comes to les
 PRECISION = 0.67  # the least share of a phrase's uses that lie in its topic
 LISTED = 0.35  # a cluster belongs to a list that catches this share of what its own phrases catch
 
+# Names
+NAME_MEANING = 10.0  # what a phrase's likeness to its topic counts for, beside the log of how telling it is
+NAME_CONTRAST = 0.5  # how much of what all calls have in common is taken out of a topic's meaning
+
 # The tagger
 ROUNDS = 4
 PHRASE = 2.5  # evidence for a topic, in a turn that has one of its phrases

@@ -4,7 +4,7 @@ import logging
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from itertools import chain, compress
 from typing import TypeAlias
 
@@ -13,10 +13,14 @@ from scipy import sparse
 
 from turntrack.intake.function_words import function_words
 from turntrack.intake.text import to_words, tokenize, without_symbols
+from turntrack.models.reason import reason_turn
+from turntrack.phrases.matcher import Phrase, Texts
 from turntrack_training.chain import Array, Layout, normalised
-from turntrack_training.corpus import Corpus, Dialogue, common_speakers, utterances_of
+from turntrack_training.corpus import Corpus, Dialogue, Utterance, by_dialogue, common_speakers, utterances_of
+from turntrack_training.keywords import word_table
 from turntrack_training.labels import settings
 from turntrack_training.labels.edges import Positions, closing, positions, stock_lines
+from turntrack_training.notices import spoken_texts
 
 log = logging.getLogger(__name__)
 Sparse: TypeAlias = sparse.csr_array
@@ -24,6 +28,8 @@ MAX_WORDS = 6000
 MIN_CALLS = 3  # in which a word is said, for it to count
 CALLS_A_TOPIC = 5  # at the least
 PART_TURNS = 50_000  # that are learned from at once, which bounds the memory
+_UNSAID = "[unsaid]"
+_phrase = lru_cache(10_000)(partial(Phrase, plural=True))
 
 
 class Turns:
@@ -33,15 +39,16 @@ class Turns:
         """`words` are those to count, if not the calls' own commonest."""
         self.corpus, self.utterances = corpus, utterances_of(corpus)
         self.layout = Layout(np.array([len(dialogue.utterances) for dialogue in corpus]))
-        self._tokens = [without_symbols(utterance.tokens) for utterance in self.utterances]
-        said = (to_words(u.text, tokens) for u, tokens in zip(self.utterances, self._tokens, strict=True))
-        self._said = [[word for word in each if not word.isdigit()] for each in said]
+        self.texts = spoken_texts(corpus)
+        self._said = list(map(_words, self.utterances, self.texts))
         # A menu may name every topic. So such a line counts as one word, and none of its own are heard.
         lines = stock_lines(self._said, self.layout)
         self.is_stock = np.isin(np.arange(len(self)), list(lines))
         for row, line in lines.items():
-            self._tokens[row], self._said[row] = [], [line]
-        self.words, self.says = self.table(self._said, words)
+            self.texts[row], self._said[row] = "", [line]
+        self._in_calls = [list(set(chain.from_iterable(call))) for call in by_dialogue(corpus, self._said)]
+        self.words = _commonest(self._in_calls) if words is None else words
+        self.says = word_table(self._said, self.words)
         roles = {role: column for column, role in enumerate(common_speakers(corpus))}
         self.speakers = np.array([roles.get(u.speaker.casefold(), len(roles)) for u in self.utterances])
 
@@ -53,31 +60,24 @@ class Turns:
         """That so many calls could show. A long call counts as several, since it may have several subjects."""
         return max(len(self.corpus), self.says.nnz // settings.LONG_CALL) // CALLS_A_TOPIC
 
-    def in_calls(self, terms: Sequence[Iterable[str]]) -> list[list[str]]:
-        """From each turn's terms, each call's, without repeats."""
-        spans = zip(self.layout.first, self.layout.last, strict=True)
-        return [list(set(chain.from_iterable(terms[first : last + 1]))) for first, last in spans]
-
-    def table(self, terms: Sequence[Iterable[str]], known: list[str] | None = None) -> tuple[list[str], Sparse]:
-        """From each turn's terms: those that several calls use, and [turn, term], which is 1 where one is said."""
-        if known is None:
-            calls = Counter(chain.from_iterable(self.in_calls(terms)))
-            common = [term for term in calls if calls[term] >= MIN_CALLS]
-            known = sorted(common, key=lambda term: (-calls[term], term))[:MAX_WORDS]
-        columns = {term: column for column, term in enumerate(known)}
-        found = [sorted({columns[term] for term in turn if term in columns}) for turn in terms]
-        indices = np.fromiter(chain.from_iterable(found), np.int32)
-        starts = np.cumsum([0, *map(len, found)], dtype=np.int32)
-        return known, sparse.csr_array((np.ones(len(indices)), indices, starts), (len(found), len(columns)))
+    @cached_property
+    def by_caller(self) -> Array:
+        """[turn]: whether it is the caller's. In a call that has no customer, anyone but the agent counts."""
+        speakers = np.array([said.speaker for said in self.utterances])
+        has_customer = self.layout.total(speakers == "customer")[self.layout.owner] > 0
+        return np.asarray(
+            np.where(has_customer, speakers == "customer", speakers != "agent") | (speakers == "agent").all()
+        )
 
     @cached_property
     def function_words(self) -> set[str]:
-        return function_words(self.in_calls(self._said))
+        return function_words(self._in_calls)
 
     @cached_property
     def content(self) -> Array:
         """[word]: 1, but less for pronouns, fillers and the like."""
-        return np.array([settings.FUNCTION_WEIGHT if word in self.function_words else 1 for word in self.words])
+        weights = dict.fromkeys(self.function_words, settings.FUNCTION_WEIGHT) | {_UNSAID: 0}
+        return np.array([weights.get(word, 1.0) for word in self.words])
 
     @cached_property
     def own_words(self) -> Array:
@@ -101,24 +101,28 @@ class Turns:
         return 1 - closing(self.positions, np.zeros(len(self)), self.layout)
 
     @cached_property
-    def _transcript(self) -> tuple[str, Array]:
-        """All tokens in one string, which is quick to search, and where each turn ends in it."""
-        lines = [f" {' '.join(tokens)} \n" for tokens in self._tokens]
-        return "".join(lines), np.cumsum([len(line) for line in lines])
+    def _searchable(self) -> Texts:
+        return Texts(self.texts)
 
     def saying(self, phrases: Iterable[str]) -> Array:
         """[turn]: whether one of the phrases is said, as it is or with an s."""
-        transcript, ends = self._transcript
-        places = []
-        for form in {f" {spelling(phrase)}{ending} " for phrase in phrases for ending in ("", "s")}:
-            place = -1
-            while (place := transcript.find(form, place + 1)) >= 0:
-                places.append(place)
-        return np.bincount(np.searchsorted(ends, places, "right"), minlength=len(self)) > 0
+        is_said = np.zeros(len(self), bool)
+        for phrase in phrases:
+            is_said[list(self._searchable.having(_phrase(phrase)))] = True
+        return is_said
 
     def segments(self, topics: Array) -> Array:
         """The first row of each run of turns that have one topic and one call."""
         return np.flatnonzero((self.layout.depth == 0) | (topics != np.roll(topics, 1)))
+
+    def reasons(self, topics: Array) -> Array:
+        """For each segment in which the caller speaks, the row of the turn that gives its reason."""
+        rows = []
+        for segment in np.split(np.arange(len(self)), self.segments(topics)[1:]):
+            if own := segment[self.by_caller[segment]].tolist():
+                place = reason_turn(("customer", self.texts[row]) for row in own)
+                rows.append(max(own, key=lambda row: len(self.texts[row].split())) if place is None else own[place])
+        return np.array(rows, int)
 
     def neighbours(self, reach: int, nearest: int = 1, others_only: bool = False) -> Sparse:
         """[turn, turn]: weights of the turns around each one in its call, which fall with distance."""
@@ -173,6 +177,18 @@ class Turns:
     def _folds(self) -> list[tuple[Array, Sparse]]:
         folds = (np.flatnonzero(self.layout.owner % settings.FOLDS == fold) for fold in range(settings.FOLDS))
         return [(rows, self.says[rows]) for rows in folds]
+
+
+def _words(said: Utterance, text: str) -> list[str]:
+    """Marks and notices count as one word, which tells of a turn's place in its call and of no topic."""
+    if text == said.text:
+        return [word for word in to_words(text, without_symbols(said.tokens)) if not word.isdigit()]
+    return [*_words(Utterance(said.speaker, text, tokenize(text)), text), _UNSAID]
+
+
+def _commonest(calls: Sequence[list[str]]) -> list[str]:
+    spread = Counter(chain.from_iterable(calls))
+    return sorted((word for word in spread if spread[word] >= MIN_CALLS), key=lambda w: (-spread[w], w))[:MAX_WORDS]
 
 
 def weighed(says: Sparse, ratios: Array, lasting: Array) -> Array:

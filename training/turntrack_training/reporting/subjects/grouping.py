@@ -1,69 +1,52 @@
-"""The stretches of calls that have no known topic, in groups that share their words."""
+"""The stretches of calls that have no known topic, in groups that share a subject."""
 
-from collections import Counter
+from itertools import chain, compress
 
 import numpy as np
-from scipy import sparse
-from sklearn.cluster import AgglomerativeClustering
-from sklearn.preprocessing import normalize
 
 from turntrack_training.chain import Array
-from turntrack_training.reporting.subjects.words import LEAST_CALLS, Subject, Words, incidence
+from turntrack_training.corpus import Dialogue, utterances_of
+from turntrack_training.reporting.subjects.words import LEAST_CALLS, Subject, Words
 
 MOST_GROUPS = 12
 _BESIDE_LARGEST = 0.05  # smaller groups are mostly ordinary calls with odd wording
-_ALIKE = 0.18  # the mean cosine from which two groups are one
-_ESTABLISHED = 8  # calls; a word of fewer may be shared by chance
-_CLUSTERED = 1500  # stretches; the others join the nearest group
+_ALIKE = 0.6  # the cosine between their keywords from which two clusters are one
+_MOSTLY = 0.5  # of a word's uses, for it to be a group's own
 
 
 def grouped(words: Words, stretches: list[Array]) -> list[Subject]:
     """A stretch is a list of turns. The group that is most talked about comes first."""
     if len(stretches) < LEAST_CALLS or not words.words:
         return []
-    owners = words.calls.layout.owner[[stretch[0] for stretch in stretches]]
-    sizes = np.array([len(stretch) for stretch in stretches])
-    vectors = _telling_vectors(words, stretches, owners)
-    groups = _groups(vectors)
-    members = [np.flatnonzero(groups == group) for group in range(groups.max() + 1)]
-    members = [own for own in members if len(set(owners[own])) >= LEAST_CALLS]
-    # Turns count beside calls: a subject goes on for many turns, and odd wording for two or three.
-    members.sort(key=lambda own: -sizes[own].sum() * len(set(owners[own])))
     subjects = []
-    for own in members[:MOST_GROUPS]:
-        is_shared = vectors[own].sign().sum(0) >= LEAST_CALLS
-        if is_shared.any() and sizes[own].sum() >= _BESIDE_LARGEST * sizes[members[0]].sum():
-            turns = np.concatenate([stretches[stretch] for stretch in own])
-            subjects.append(words.subject(turns, vectors[own].mean(0) * is_shared))
-    return subjects
+    for group in _groups(words, stretches):
+        # Every stretch lands in some cluster, so only those that have one of its own words stay.
+        having = words.in_turns[np.concatenate(group)]
+        is_own = having.sum(0) >= np.maximum(LEAST_CALLS, _MOSTLY * words.in_turns.sum(0))
+        has_own = np.add.reduceat(having @ is_own, np.cumsum([0, *map(len, group[:-1])])) > 0
+        turns = np.fromiter(chain.from_iterable(compress(group, has_own)), int)
+        if len(words.calls.having(turns)) >= LEAST_CALLS:
+            subjects.append(words.subject(turns, is_own))
+    # Turns count beside calls: a subject goes on for many turns, and odd wording for two or three.
+    subjects.sort(key=lambda subject: -len(subject.turns) * len(subject.calls))
+    return [each for each in subjects[:MOST_GROUPS] if len(each.turns) >= _BESIDE_LARGEST * len(subjects[0].turns)]
 
 
-def _telling_vectors(words: Words, stretches: list[Array], owners: Array) -> sparse.csr_array:
-    """[stretch, word], of unit length. A word weighs by how much more it is said here than in the other turns."""
-    all_turns = words.in_turns.shape[0]
-    counts = incidence(stretches, all_turns) @ words.in_turns
-    uses, turns = counts.sum(0), sum(map(len, stretches))
-    other_uses, other_turns = words.in_turns.sum(0) - uses, all_turns - turns
-    rate, other_rate = np.maximum(uses, 1) / turns, other_uses / max(1, other_turns)
+def _groups(words: Words, stretches: list[Array]) -> list[list[Array]]:
+    """Discovery clusters the stretches as if each were a call."""
+    from scipy.sparse.csgraph import connected_components  # these are slow to import, and most reports need none
+    from sklearn.preprocessing import normalize
 
-    excess = np.where(rate > 2 * other_rate, 1 - other_rate / rate, 0)
-    # With few other turns to go by, or none, a word is as rare as it is here.
-    rarity = np.log(1 + (other_turns + 1) / (other_uses + rate))
-    calls_with_it = (incidence(owners[:, None], owners.max() + 1).T @ counts).sign().sum(0)
-    support = np.log(calls_with_it.clip(1, _ESTABLISHED))
-    return sparse.csr_array(normalize(counts.sqrt() * (excess * rarity * support)))
+    from turntrack_training.discovery.clusters import find_clusters
+    from turntrack_training.labels.turns import Turns
 
-
-def _groups(vectors: sparse.csr_array) -> Array:
-    """Each stretch's group, or -1."""
-    worded = np.flatnonzero(vectors.sum(1))
-    if len(worded) < LEAST_CALLS:
-        return np.full(vectors.shape[0], -1)
-    sample = vectors[np.sort(np.random.default_rng(0).permutation(worded)[:_CLUSTERED])]
-    distances = (1 - (sample @ sample.T).toarray()).clip(0)
-    merging = AgglomerativeClustering(None, metric="precomputed", linkage="average", distance_threshold=1 - _ALIKE)
-    labels = merging.fit_predict(distances)
-    largest = [label for label, size in Counter(labels).most_common(4 * MOST_GROUPS) if size > 1] or labels[:1]
-    means = np.array([sample[labels == label].mean(0) for label in largest])  # [group, word]
-    likeness = vectors @ means.T
-    return np.where(likeness.max(1) >= _ALIKE / 2, likeness.argmax(1), -1)
+    said = utterances_of(words.calls.corpus)
+    turns = Turns([Dialogue("", [said[turn] for turn in stretch]) for stretch in stretches])
+    if not turns.words:
+        return []
+    clusters = find_clusters(turns, several=False).of_turn[turns.layout.first]
+    # Among themselves, the stretches of one subject fall into several clusters. Beside all the calls, those are alike.
+    members = (list(compress(stretches, clusters == cluster)) for cluster in range(clusters.max() + 1))
+    profiles = normalize([words.worth(np.concatenate(own)) for own in members])
+    count, groups = connected_components(profiles @ profiles.T > _ALIKE)
+    return [list(compress(stretches, groups[clusters] == group)) for group in range(count)]

@@ -105,8 +105,7 @@ class _Search:
             # A word that is five times as common as it was has one chance in five of being said as before.
             chance_as_before = np.exp(-(self._words.in_calls @ np.log(np.where(own, self._rises, 1))))
             turns = np.union1d(core, self._turns_with(own, self._is_recent & (chance_as_before <= 1 - _SURE)))
-        dwelling = np.sqrt(recent_uses / self._counts.clip(1))
-        return self._words.subject(turns, own * self._evidence * dwelling)
+        return self._words.subject(turns, own)
 
     def _turns_with(self, own: Array, having: Array) -> Array:
         return np.flatnonzero((self._words.in_turns @ own > 0) & having[self._owner])
@@ -127,7 +126,8 @@ def _growth_of_its_topics(topics: Topics, words: Words, rises: Array, is_establi
 
     A report on one queue has much more of that queue's words, and none of them is new.
     """
-    uses, portions = words.by_topic(topics)
+    uses = np.array([(topics.columns == column) @ words.in_turns for column in range(len(topics.names))])
+    portions = uses / words.in_turns.sum(0)  # [topic, word]
     growth = np.ones(len(topics.names))
     for column in np.flatnonzero(topics.is_known):
         tells = uses[column] * portions[column] ** 2 * is_established

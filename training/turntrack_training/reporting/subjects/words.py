@@ -1,20 +1,17 @@
 """The words of a report's calls that could name a subject, and how often a bundle's training calls had each."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from turntrack.intake.privacy.lexicon import is_spelled_like_a_name
 from turntrack.intake.text import is_unspaced, to_words, tokenize
-from turntrack.intake.words import shown_words
 from turntrack.models.bundle import Bundle
 from turntrack_training.chain import Array
-from turntrack_training.corpus import utterances_of
+from turntrack_training.keywords import Keywords
 from turntrack_training.reporting.calls import CallTable, Topics
-from turntrack_training.states.naming import fillers_in, is_readable
 from turntrack_training.vocabulary import TOPIC_WORD_SHARE
 
 LEAST_CALLS = 3  # for a subject
@@ -33,73 +30,40 @@ class Subject(NamedTuple):
     lines: list[str]
 
 
-class Words:
-    """No word here is a filler or looks personal, and none is of one call alone, which may be someone's name."""
+class Words(Keywords):
+    """The keywords of a report's calls."""
 
     def __init__(self, calls: CallTable) -> None:
-        self.calls, self._texts = calls, [said.text for said in utterances_of(calls.corpus)]
-        ids: dict[str, int] = {}
-        by_turn = [
-            [ids.setdefault(word, len(ids)) for word in dict.fromkeys(shown_words(text))] for text in self._texts
-        ]
-        uses = incidence(by_turn, len(ids))
-        fillers = fillers_in(calls.sample())
-        is_shared = self._by_call(uses).sum(0) > 1
-        self.words = [word for word in ids if is_shared[ids[word]] and is_readable(word, fillers)]
-        self.in_turns = uses[:, [ids[word] for word in self.words]]  # [turn, word]
-        self.in_calls = self._by_call(self.in_turns)  # [call, word]
-
-    def _by_call(self, in_turns: sparse.csr_array) -> sparse.csr_array:
-        owners = incidence(self.calls.layout.owner[:, None], len(self.calls))
-        return sparse.csr_array((owners.T @ in_turns).sign())
-
-    def by_topic(self, topics: Topics) -> tuple[Array, Array]:
-        """[topic, word]: the turns that have both, and what portion of the word's turns those are."""
-        in_topic = incidence(topics.columns[:, None] + 1, len(topics.names) + 1).T[1:]  # the first is for no column
-        uses = (in_topic @ self.in_turns).toarray()
-        return uses, uses / self.in_turns.sum(0)
+        super().__init__(calls.corpus)
+        self.calls = calls
 
     def phrases_of(self, topics: Topics) -> list[list[str]]:
         """For each known topic, what is said much under it, and little elsewhere."""
-        uses, portions = self.by_topic(topics)
-        worth = np.sqrt(uses) * portions * (self.in_calls.sum(0) >= LEAST_CALLS)
         return [
-            self.subject(np.flatnonzero(topics.columns == column), worth[column]).phrases if is_known else []
+            self.subject(np.flatnonzero(topics.columns == column)).phrases if is_known else []
             for column, is_known in enumerate(topics.is_known)
         ]
 
-    def subject(self, turns: Array, worth: Array) -> Subject:
-        """These turns with their phrases and typical lines. `worth` says how much each word tells of them."""
-        lengths = np.array([len(self._texts[turn]) for turn in turns])
-        typicality = self.in_turns[turns] @ worth / np.sqrt(20 + lengths)  # or the longest would win
-        typical = turns[np.argsort(-typicality, kind="stable")[:_READ_TURNS]]
-        said = {self._texts[turn]: shown_words(self._texts[turn]) for turn in typical}
-        lines: list[str] = []
-        for text, words in said.items():
-            if len(lines) < LINES and all(2 * len({*words} & {*said[line]}) < len({*words}) for line in lines):
-                lines.append(text)
-        is_telling = worth > _BESIDE_BEST * worth.max(initial=0)
-        best = [self.words[word] for word in np.argsort(-worth, kind="stable")[: 3 * PHRASES] if is_telling[word]]
-        return Subject(self.calls.having(turns), turns, self._phrases(best, list(said.values())), lines)
-
-    def _phrases(self, best: list[str], texts: list[list[str]]) -> list[str]:
-        shown = set(self.words)
-        uses = Counter(word for words in texts for word in words)
-        pairs = Counter(pair for words in texts for pair in pairwise(words) if shown.issuperset(pair))
-        phrases: list[str] = []
-        for word in best:
-            pair = next((pair for pair, n in pairs.items() if word in pair and n >= _SET_PHRASE * uses[word] > 2), None)
-            phrase = word if pair is None else ("" if is_unspaced(word) else " ").join(pair)
-            if not any(word in other or other in phrase for other in phrases):
-                phrases.append(phrase)
-        return phrases[:PHRASES]
+    def subject(self, turns: Array, may_tell: Array | bool = True) -> Subject:
+        """These turns with their phrases and typical lines. `may_tell` says which words may be among the phrases."""
+        worth = self.worth(turns) * may_tell
+        best = self.ranked(worth * (worth > _BESIDE_BEST * worth.max(initial=0)), 3 * PHRASES)
+        distinct = {self.texts[turn]: self.said[turn] for turn in turns[:: 1 + len(turns) // _READ_TURNS]}
+        phrases = _set_phrases(best, list(distinct.values()), self.words)
+        return Subject(self.calls.having(turns), turns, phrases, [self.texts[t] for t in self.typical(turns, LINES)])
 
 
-def incidence(rows: Array | list[Array] | list[list[int]], width: int) -> sparse.csr_array:
-    """A table with a 1 in each of the columns that a row lists."""
-    starts = np.cumsum([0, *map(len, rows)])
-    columns = np.fromiter((column for row in rows for column in row), np.int32, starts[-1])
-    return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(rows), width))
+def _set_phrases(best: list[str], texts: list[list[str]], keywords: list[str]) -> list[str]:
+    """A word gives way to the pair of keywords that it mostly stands in, such as "credit card"."""
+    shown, uses = set(keywords), Counter(chain.from_iterable(texts))
+    pairs = Counter(pair for words in texts for pair in pairwise(words) if shown.issuperset(pair))
+    phrases: list[str] = []
+    for word in best:
+        pair = next((pair for pair, n in pairs.items() if word in pair and n >= _SET_PHRASE * uses[word] > 2), None)
+        phrase = word if pair is None else ("" if is_unspaced(word) else " ").join(pair)
+        if not any(word in other or other in phrase for other in phrases):
+            phrases.append(phrase)
+    return phrases[:PHRASES]
 
 
 class TrainingWords(NamedTuple):
