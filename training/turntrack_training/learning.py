@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from turntrack.core.errors import TurntrackError
+from turntrack.files.source import Source
 from turntrack.intake.preparation import Preparer
-from turntrack.models.bundle import MANIFEST, Bundle, Manifest, check_writable
-from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
+from turntrack.models.bundle import MANIFEST, Bundle, Manifest, check_writable, preparation_in
+from turntrack_training.corpus import Corpus, CorpusLike, read_corpus, utterances_of
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.topics_file import read_phrases, topics_path, warnings_about
 from turntrack_training.reporting.page import report
@@ -65,10 +66,16 @@ def learn(
     goes to `out`/previous. `prepare` is how the corpus was prepared, for reading the label file alike. `rules`,
     `outcome` and `bad_outcomes` are the report's. `signals` is a signals file, whose detectors go into the bundle too.
     """
-    criteria, out = Criteria.of(rules, outcome, bad_outcomes, prepare), Path(out)
+    out = Path(out)
+    prepare = prepare or preparation_in(out).preparer()
+    criteria = Criteria.of(rules, outcome, bad_outcomes, prepare)
     criteria.check_rules(None)
     taught = read_signals(Path(signals)) if signals else {}
-    given = as_corpus(corpus, criteria.columns(by))
+    given = (
+        read_corpus(Source(Path(corpus), meta_columns=criteria.columns(by)), prepare)
+        if isinstance(corpus, Path | str)
+        else corpus
+    )
     criteria.outcome_of(given)  # a mistake should show before the training, and not after
     check_writable(out)
     lessons = Lessons.taught_by(encoder, given, taught, prepare, seed) if taught else None

@@ -45,6 +45,7 @@ def learn(
     their ids. It then says what is new, and how the tracker differs from the last.
     """
     require_extra("train", "torch", "learning")
+    corpora.inherit(out)
     corpus = corpora.read(file, judging.columns(by))
     from turntrack_training import learning
 

@@ -1,7 +1,7 @@
 """`track`: recorded or piped events through the step."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -14,6 +14,7 @@ from turntrack.cli.options import File, Tracking, output
 from turntrack.cli.options.groups import with_groups
 from turntrack.cli.options.reading import Reading
 from turntrack.core.updates import Update
+from turntrack.files import stores
 from turntrack.files.job import track_source
 from turntrack.files.wide import writing_wide_rows
 from turntrack.files.writers import Format, writing_updates
@@ -40,13 +41,20 @@ def track(
     if rows == RowKind.segments:
         Bundle(tracking.model).topic_part()  # says what is missing, where there would be no row at all
     with _writing(rows, out, output_format) if rows else writing_updates(out, output_format) as write:
-        for lines, problems in track_source(tracking.source(file, reading), tracking.settings(), processes):
+        for lines, problems in _tracked(file, tracking, reading, processes):
             write(lines)
             refused += len(problems)
             for problem in problems:
                 print(f"turntrack: {problem}", file=sys.stderr)
     if refused:
         raise Exit(1)
+
+
+def _tracked(file: Path, tracking: Tracking, reading: Reading, processes: int) -> Iterable[tuple[bytes, list[str]]]:
+    """A store gives the updates of its live run, with their alerts, unless an option asks to track it afresh."""
+    if stores.is_store(file) and tracking == Tracking() and not tracking.masks:
+        return ((lines, []) for lines in stores.live_updates(file))
+    return track_source(tracking.source(file, reading), tracking.settings(), processes)
 
 
 @contextmanager
