@@ -1,9 +1,12 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from tests.training.labels.encoders import tiny_encoder
 from turntrack.core.errors import TurntrackError
-from turntrack_training.labels.encoder import SentenceEncoder
+from turntrack_training.encoder.teacher import Teacher
 
 
 @pytest.fixture(scope="module")
@@ -12,10 +15,10 @@ def spec(tmp_path_factory):
 
 
 def test_a_vector_depends_on_its_own_text_alone(spec):
-    encoder = SentenceEncoder(spec)
+    encoder = Teacher(spec)
     texts = ["the taxi driver", "card", "room " * 500, "", "card"]
     together = encoder(texts)
-    assert together.shape == (5, encoder.model.config.hidden_size)
+    assert together.shape == (5, 32)
     np.testing.assert_allclose(together, np.vstack([encoder([text]) for text in texts]), atol=1e-5)
     assert not np.allclose(together[0], together[1], atol=1e-2)
 
@@ -23,17 +26,28 @@ def test_a_vector_depends_on_its_own_text_alone(spec):
 @pytest.mark.parametrize("wrong", ["", "hf:", "all-MiniLM-L6-v2"])
 def test_a_wrong_spec_is_explained(wrong):
     with pytest.raises(TurntrackError, match="takes hf:NAME"):
-        SentenceEncoder(wrong)
+        Teacher(wrong)
 
 
 def test_an_encoder_that_cannot_be_had_is_explained(tmp_path):
     with pytest.raises(TurntrackError, match="the folder needs a model"):
-        SentenceEncoder(f"hf:{tmp_path}")
+        Teacher(f"hf:{tmp_path}")
     with pytest.raises(TurntrackError, match="check the name and the network"):
-        SentenceEncoder(f"hf:{tmp_path / 'missing'}")
+        Teacher(f"hf:{tmp_path / 'missing'}")
 
 
 def test_a_model_without_its_tokenizer_is_refused(spec, tmp_path):
-    SentenceEncoder(spec).model.save_pretrained(tmp_path)
+    for name in "config.json", "model.safetensors":
+        shutil.copy(Path(spec.removeprefix("hf:"), name), tmp_path)
     with pytest.raises(TurntrackError, match="leave out --encoder"):
-        SentenceEncoder(f"hf:{tmp_path}")
+        Teacher(f"hf:{tmp_path}")
+
+
+def test_the_models_own_pooling_and_prompt_are_used(spec, tmp_path):
+    model = Teacher(spec).model
+    model.prompts = {"query": "the taxi "}
+    model.save(str(tmp_path))
+    np.testing.assert_allclose(Teacher(f"hf:{tmp_path}")(["card"]), Teacher(spec)(["the taxi card"]), atol=1e-5)
+    model[1] = type(model[1])(32, pooling_mode="cls")
+    model.save(str(tmp_path))
+    assert not np.allclose(Teacher(f"hf:{tmp_path}")(["card"]), Teacher(spec)(["the taxi card"]), atol=1e-2)
