@@ -67,7 +67,9 @@ class Tracking(Preparing):
     model: Model = None
     rules: Annotated[Path | None, Option(envvar="TURNTRACK_RULES", metavar="FILE", help="Alert rules, in TOML.")] = None
     idle_seconds: IdleSeconds = IDLE_SECONDS
-    text: Annotated[bool, Option(envvar="TURNTRACK_TEXT", help="Whether outputs carry any text.")] = True
+    text: Annotated[
+        bool | None, Option(envvar="TURNTRACK_TEXT", help="Whether outputs carry any text. [default: text]")
+    ] = None
 
     def __post_init__(self) -> None:
         self.inherit(self.model)
