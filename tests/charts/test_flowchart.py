@@ -71,11 +71,21 @@ def test_the_main_route_of_long_calls_takes_no_rare_step():
     assert chart_of([[*[0, 1] * 50, 2, 3, 1]] * 9, 4).route == [4, 0, 1, 5]
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_no_thin_arrow_is_likelier_than_the_bold_ones_beside_it(seed):
+    rng = np.random.default_rng(seed)
+    chart = chart_of([rng.choice(6, rng.integers(1, 9), p=rng.dirichlet([1] * 6)) for _ in range(9)], 6)
+    arrows = re.findall(r'n(\d+) -> n(\d+) \[label="(.*?)"(, penwidth)?', chart.dot(0))
+    for node in map(str, chart.route[:-1]):
+        leaving = [(chance, bool(bold)) for source, target, chance, bold in arrows if source == node != target]
+        assert max(leaving)[1]
+
+
 def test_the_shipped_flow_has_a_bold_route_and_few_other_arrows():
     chart = FlowChart(Bundle(None).manifest.states)
     shown = [edge for edge in ElementTree.fromstring(chart.svg()) if edge.get("data-to") and not edge.get("display")]
     bold = [(int(edge.get("data-from")), int(edge.get("data-to"))) for edge in shown if "main" in edge.get("class")]
-    assert set(bold) == set(pairwise(chart.route)) and (chart.route[0], chart.route[-1]) == (20, 21)
+    assert set(bold) >= set(pairwise(chart.route)) and (chart.route[0], chart.route[-1]) == (20, 21)
     assert len(shown) - len(bold) < 20
 
 

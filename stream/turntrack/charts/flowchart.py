@@ -35,8 +35,11 @@ class FlowChart:
         self._nodes = [node for node in range(size + 2) if node not in self.unused]
         self._counts = counts
         self._chances = counts / np.maximum(counts.sum(1, keepdims=True), 1e-9)
-        self.route = main_route(counts, size, size + 1)
+        self.route = main_route(self._chances, size, size + 1)
+        # A likelier step than the route's leads back to an earlier node. It is bold too, or the route would mislead.
+        leaving = counts * (1 - np.eye(len(counts)))
         main = list(pairwise(self.route))
+        main += [(a, int(leaving[a].argmax())) for a, b in main if leaving[a].max() > leaving[a, b]]
         others = [(a, b) for a, b in np.argwhere(counts > 0).tolist() if (a, b) not in main]
         self._arrows = [Arrow(a, b, round(float(self._chances[a, b]), 4), (a, b) in main) for a, b in main + others]
 
@@ -63,8 +66,9 @@ class FlowChart:
             lines.append((1.0, f'  n{node}["{label}"]'))
         for source, target, chance, is_main in self._arrows:
             lines.append((1.0 if is_main else chance, f"  n{source} -->|{chance:.2f}| n{target}"))
-        if self.route:  # its arrows come first, so their numbers do not depend on the cut-off
-            lines.append((1.0, f"  linkStyle {','.join(map(str, range(len(self.route) - 1)))} stroke-width:4px"))
+        # The bold arrows come first, so their numbers do not depend on the cut-off.
+        if bold := [str(number) for number, arrow in enumerate(self._arrows) if arrow.is_main]:
+            lines.append((1.0, f"  linkStyle {','.join(bold)} stroke-width:4px"))
         return lines
 
     def svg(self, cut_off: float = CUT_OFF) -> str:

@@ -1,66 +1,41 @@
 """The main route through a flow, by the steps that calls take most, and the places of the states around it."""
 
-import heapq
 import math
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
 from turntrack.models.waves import Array
 
-_BEAM = 200
 _LEAST_CHANCE = 0.05
 _COLUMNS = 4  # more would not fit a laptop's screen at a size that can be read
 _ROUTE_COLUMN = 1
 Cell = tuple[int, int]  # column, row
 
 
-class _Route(NamedTuple):
-    worth: float
-    nodes: tuple[int, ...]
+def main_route(chances: Array, start: int, end: int) -> list[int]:
+    """The nodes of the route, none twice. `chances` is [node, next node]. It is empty if no call reaches the end.
 
-
-def main_route(counts: Array, start: int, end: int) -> list[int]:
-    """The nodes of the route, none twice. `counts` is [node, next node]. It is empty if no call reaches the end.
-
-    The likeliest route would not do: every step lowers a probability, so it goes from the greeting straight to the
-    goodbye. Here a step adds to a route's worth if it is more common than the bottleneck, and else takes from it.
+    The route takes the likeliest step onward from each node. The likeliest route as a whole would not do: every step
+    lowers a probability, so it goes from the greeting straight to the goodbye.
     """
-    # In long calls even a rare step is more common than the end, and the route would wander through every state.
-    is_likely = counts >= _LEAST_CHANCE * counts.sum(1, keepdims=True)
-    is_likely[:, end] = True
-    if _bottleneck(counts * is_likely, start, end):
-        counts = counts * is_likely
-    bottleneck = _bottleneck(counts, start, end)
-    if not bottleneck:
-        return []
-    steps = [
-        {int(target): float(np.log(row[target] / bottleneck)) for target in np.flatnonzero(usable)}
-        for row, usable in zip(counts, counts >= bottleneck / 2, strict=True)
-    ]
-    growing, finished = [_Route(0.0, (start,))], []
-    while growing:
-        longer = [
-            _Route(route.worth + worth, (*route.nodes, target))
-            for route in growing
-            for target, worth in steps[route.nodes[-1]].items()
-            if target not in route.nodes
-        ]
-        finished += [route for route in longer if route.nodes[-1] == end]
-        # The best route to each node is kept, so that one which reaches the end is not crowded out.
-        best_to = {route.nodes[-1]: route for route in sorted(longer)}
-        growing = sorted({*heapq.nlargest(_BEAM, longer), *best_to.values()})
-    return list(max(finished).nodes)
+    # In long calls even a rare step is likelier than the end, and the route would wander through every state.
+    likely = np.where(chances >= _LEAST_CHANCE, chances, 0)
+    likely[:, end] = chances[:, end]
+    return _walk(likely, start, end) or _walk(chances, start, end)
 
 
-def _bottleneck(counts: Array, start: int, end: int) -> float:
-    """The count of the rarest step, on the route whose rarest step is the most common."""
-    reach = np.zeros(len(counts))
-    reach[start] = np.inf
-    for _ in counts:
-        reach = np.maximum(reach, np.minimum(reach[:, None], counts).max(0))
-    return float(reach[end])
+def _walk(chances: Array, start: int, end: int) -> list[int]:
+    """It goes back a step from a node that leads nowhere new. Of two equal steps, it takes that to the end."""
+    route, is_new = [start], np.arange(len(chances)) != start
+    while route and route[-1] != end:
+        onward = chances[route[-1]] * is_new
+        if onward.any():
+            route.append(end if onward[end] == onward.max() else int(onward.argmax()))
+            is_new[route[-1]] = False
+        else:
+            route.pop()
+    return route
 
 
 def cells_around(route: list[int], counts: Array, nodes: list[int]) -> dict[int, Cell]:
