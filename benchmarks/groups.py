@@ -5,7 +5,7 @@ python -m benchmarks.groups
 
 import numpy as np
 
-from turntrack_training.reporting.changes import FALSE_ALARMS
+from turntrack_training.reporting.chance import FALSE_ALARMS
 from turntrack_training.reporting.groups import mixes, paces
 
 DRAWS = 200

@@ -8,7 +8,6 @@ from scipy.special import expit
 
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Dialogue, Utterance
-from turntrack_training.reporting.examples import Marks
 from turntrack_training.reporting.quality.checks import Check
 from turntrack_training.reporting.quality.links import STEP, TOPIC, links
 from turntrack_training.reporting.quality.outcomes import read_outcome
@@ -18,7 +17,6 @@ DRAWS = 200
 TOPICS, DESKS = 8, 10
 KINDS = [STEP] * 24 + ["signal"] * 7 + ["missed check"] * 5
 ODDS = 3.0  # by which a planted link multiplies the odds of a bad outcome, or a lax desk those of a missed check
-_NO_TURNS = Marks(np.empty(0, int), "")
 
 
 def traits_of(topic_of: Array, rng: np.random.Generator) -> list[Check]:
@@ -29,7 +27,7 @@ def traits_of(topic_of: Array, rng: np.random.Generator) -> list[Check]:
     for kind in KINDS:
         log_odds = rng.uniform(-2.2, 0) + rng.normal(0, 0.7, TOPICS)[topic_of] + 0.7 * length
         columns.append((kind, rng.random(calls) < expit(log_odds)))
-    return [Check(kind, f"{kind} {n}", everyone, has, _NO_TURNS) for n, (kind, has) in enumerate(columns)]
+    return [Check(kind, f"{kind} {n}", everyone, has) for n, (kind, has) in enumerate(columns)]
 
 
 def found_in(

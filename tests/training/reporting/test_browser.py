@@ -118,7 +118,7 @@ def test_the_median_and_the_90th_percentile_have_columns_of_their_own(report):
 
 def test_the_slow_agent_is_named_alone_and_the_small_one_is_not_compared(report):
     lead = report.locator(".split > p")
-    expect(lead).to_contain_text("Ben differs from the usual groups")
+    expect(lead).to_contain_text("Ben differs from the rest")
     expect(lead).to_contain_text("Too small to compare, with under 30 calls: Dee.")
     expect(report.locator(".split :is(.rose, .fell)")).to_have_text([re.compile("about 60% longer")])
 
@@ -134,6 +134,8 @@ def test_the_charts_source_is_copied_by_keyboard(report, form, start):
 
 
 def test_the_trend_is_one_tab_stop_and_arrows_reach_each_column(report):
+    expect(report.locator("#trend button").first).to_be_hidden()  # nothing changed, so the part is folded
+    report.locator("#trend summary").press("Enter")
     assert report.locator("#trend button").count() > 60
     report.locator("#trend button").first.focus()
     for key in ("ArrowRight", "ArrowRight", "ArrowDown", "Enter"):
@@ -143,8 +145,8 @@ def test_the_trend_is_one_tab_stop_and_arrows_reach_each_column(report):
     report.keyboard.press("Escape")
     for key in ("Tab", "Shift+Tab", "Shift+Tab"):
         report.keyboard.press(key)
-        assert report.locator("#trend :focus").count() == report.locator("#trend [tabindex='0']:focus").count()
-    assert report.locator("#trend :focus").count() == 0
+        assert report.locator("#trend button:focus").count() == report.locator("#trend [tabindex='0']:focus").count()
+    expect(report.locator("#trend summary")).to_be_focused()
 
 
 def test_escape_closes_the_examples_and_then_the_states_panel(report):
@@ -161,7 +163,10 @@ def test_escape_closes_the_examples_and_then_the_states_panel(report):
 
 def test_in_print_all_is_open_and_no_page_ends_in_a_heading(report, need):
     need(shutil.which("pdftotext"), "pdftotext")
-    headings = {" ".join(text.split()) for text in report.locator("main :is(h2, h3, summary)").all_text_contents()}
+    headings = {
+        " ".join(text.split())
+        for text in report.locator("section:not(.folded) :is(h2, h3, summary)").all_text_contents()
+    }
     odd_turn = report.locator("#unusual .odd span").first.text_content()
     for height in range(200, 300, 20):
         pdf = report.pdf(width="210mm", height=f"{height}mm")

@@ -44,6 +44,6 @@ def test_a_desk_with_more_of_a_topic_does_not_give_the_others_less():
     desks = rng.integers(6, size=6000)
     has = rng.random((6000, 2)) < np.where(desks[:, None] == 3, [0.7, 0.2], 0.2)
     found = mixes(has, desks, np.arange(6), LEVEL)
-    assert {desk: [gap[:3] for gap in gaps] for desk, gaps in found.items()} == {
-        3: [pytest.approx((0, 0.7, 0.2), abs=0.03)]
-    }
+    assert {
+        desk: [(topic, gap.share, gap.other_share) for topic, gap in gaps.items()] for desk, gaps in found.items()
+    } == {3: [pytest.approx((0, 0.7, 0.2), abs=0.03)]}

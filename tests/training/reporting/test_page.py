@@ -15,9 +15,9 @@ from turntrack.core.updates import Summary
 from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import read_corpus
 from turntrack_training.reporting import examples
-from turntrack_training.reporting.calls import CallTable, States, Topics
-from turntrack_training.reporting.findings import about_states, about_topics
+from turntrack_training.reporting.calls import CallTable, Topics
 from turntrack_training.reporting.page import report
+from turntrack_training.reporting.replay import Replay
 
 MARKUP = '</script><img src=x onerror="document.title=1"><b>bold</b>'
 
@@ -42,7 +42,9 @@ def test_the_report(page, small_bundle, tmp_path):
     expect(page.locator(".split")).to_contain_text(MARKUP)
     expect(page.locator("#unusual summary").first).to_contain_text(MARKUP)
     assert page.locator("#unusual details").first.locator(".odd").count() > 0
-    expect(page.locator(".scroll tr", has_text=MARKUP)).to_contain_text("zebra")
+    expect(page.locator("#unusual .why").first).to_contain_text(
+        re.compile(r"says “.*zebra”.*in \d+ of \d+ cases", re.S)
+    )
     expect(page.locator("#scores tbody", has_text=MARKUP)).to_contain_text("Never predicted")
 
     page.locator("#topics tr", has_text="HOTEL").get_by_role("button").first.click()
@@ -73,12 +75,12 @@ def test_the_report_reads_calls_as_the_tracker_sums_them_up(tmp_path):
     tracker, bundle = Tracker(), Bundle()
     summaries = [update for update in tracker.track(SPOKEN) + tracker.close() if isinstance(update, Summary)]
     calls = CallTable(read_corpus(write_lines(tmp_path / "calls.jsonl", SPOKEN)))
-    topics = Topics(calls, Topics.read(calls, bundle).tags, None)
-    path = States.read(calls, bundle).path
+    topics = Topics.read(calls, bundle)
+    path = np.array(Replay(calls.corpus, bundle).states)
     for call, summary in enumerate(summaries):
         stays = [(state, len(list(turns))) for state, turns in groupby(path[calls.turns_of(call)].tolist())]
         assert stays == [(stay.state, stay.turns) for stay in summary.path]
-        assert topics.names[topics.main[call]] == (summary.main_topic or "No topic")
+        assert topics.names[topics.main[call]] == (summary.main_topic or "Unfamiliar")
     assert len(summaries) == len(calls) > 1
 
 
@@ -192,9 +194,3 @@ def test_examples_stay_within_their_budget(corpus_file, monkeypatch):
     data = found.data()
     assert all(chosen for *_, chosen in data["links"]) and len(json.dumps(data["calls"])) < 6500
     assert {len(call["lines"]) for call in data["calls"].values()} == {8, 4, 0}
-
-
-def test_the_figures_as_plain_data(small_bundle, corpus_file):
-    corpus, bundle = read_corpus(corpus_file), Bundle(small_bundle)
-    assert [state.share for state in about_states(corpus, bundle)["part"].states] == [0.25] * 4
-    assert about_topics(corpus, bundle)["confusions"].total() == 640

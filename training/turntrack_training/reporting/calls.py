@@ -1,27 +1,24 @@
 """The calls of a report as arrays: their lengths and times, and what the served models make of each turn."""
 
 from collections import Counter
-from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from itertools import chain, groupby
-from typing import NamedTuple
 
 import numpy as np
 
+from turntrack.core.meta import GUESSED_ROLES
 from turntrack.core.outline import UNFAMILIAR, outline_of
 from turntrack.core.timestamps import Timestamp, epoch_seconds
 from turntrack.core.timing import turn_seconds
-from turntrack.core.transcript import Transcript
 from turntrack.models.bundle import Bundle
-from turntrack.models.states import StateModel
-from turntrack.models.topics import TopicModel
 from turntrack_training.chain import Array, Layout
-from turntrack_training.corpus import Corpus, Dialogue, by_dialogue
-from turntrack_training.staging import as_turns
+from turntrack_training.corpus import Corpus, Dialogue
+from turntrack_training.reporting.chance import LEAST_CALLS
+from turntrack_training.reporting.replay import Replay
 
 NO_TOPIC = "No topic"
 _SAMPLED_CALLS = 1000
-_CHUNK_CALLS = 2000  # so that the models' updates never fill memory
+_TRUE = (True, "true", "True", "TRUE")  # as JSON and tables write it
 
 
 class CallTable:
@@ -34,6 +31,7 @@ class CallTable:
         totals = zip(corpus, self.layout.total(self.turn_seconds).tolist(), strict=True)
         self.seconds = np.array([dialogue.seconds or total or np.nan for dialogue, total in totals])
         self.days = np.array([_day_of(dialogue) for dialogue in corpus])  # ordinals; 0 without a timestamp
+        self.has_guessed_roles = np.array([(d.utterances[-1].meta or {}).get(GUESSED_ROLES) in _TRUE for d in corpus])
 
     def __len__(self) -> int:
         return len(self.corpus)
@@ -56,9 +54,6 @@ class CallTable:
 
     def sample(self) -> Corpus:
         return self.corpus[:: 1 + len(self) // _SAMPLED_CALLS]
-
-    def chunks(self) -> Iterator[Corpus]:
-        return (self.corpus[start : start + _CHUNK_CALLS] for start in range(0, len(self), _CHUNK_CALLS))
 
 
 def _day_of(dialogue: Dialogue) -> int:
@@ -111,14 +106,25 @@ class Topics:
         self.has = self.turns > 0
 
     @classmethod
+    def of(cls, calls: CallTable, replay: Replay) -> "Topics":
+        assert replay.manifest.topics
+        unfamiliar = np.array(replay.unfamiliar) if replay.unfamiliar else None
+        return cls(calls, replay.tags, unfamiliar, replay.manifest.topics.least_turns)
+
+    @classmethod
     def read(cls, calls: CallTable, bundle: Bundle) -> "Topics":
-        model, tags, unfamiliar = TopicModel(bundle), list[str](), list[float]()
-        for chunk in calls.chunks():
-            updates = [update for turns in as_turns(chunk, model.part.window) for update in model.update(turns)]
-            lines = [line for call in by_dialogue(chunk, updates) for line in Transcript.of(call).in_order()]
-            tags += (line.tag for line in lines if line.tag)
-            unfamiliar += (line.unfamiliar for line in lines if line.unfamiliar is not None)
-        return cls(calls, tags, np.array(unfamiliar) if unfamiliar else None, model.part.least_turns)
+        return cls.of(calls, Replay(calls.corpus, bundle))
+
+    @property
+    def reasons(self) -> Array:
+        """[call, topic]. Unfamiliar counts only as a main topic, since an outburst is often unfamiliar by itself."""
+        return np.asarray((self.has & self.is_known) | np.eye(len(self.names), dtype=bool)[self.main])
+
+    def strata(self) -> Array:
+        """[call]: a number that calls share if they have the same topics, or where few have, the same main topic."""
+        _, mix, sizes = np.unique(np.packbits(self.reasons, axis=1), axis=0, return_inverse=True, return_counts=True)
+        mix = mix.ravel()
+        return np.where(sizes[mix] >= LEAST_CALLS, len(self.names) + mix, self.main)
 
     @property
     def is_unknown_turn(self) -> Array:
@@ -129,20 +135,3 @@ class Topics:
     def order_in(self, turns: slice) -> list[int]:
         """The topics that one call went through, as columns."""
         return [column for column, _ in groupby(column for column in self.columns[turns].tolist() if column >= 0)]
-
-
-class States(NamedTuple):
-    path: Array  # [turn]: the state in hindsight, as in a summary
-    surprises: Array  # [turn]
-
-    @classmethod
-    def read(cls, calls: CallTable, bundle: Bundle) -> "States":
-        model, outputs = StateModel(bundle), []
-        for turns in as_turns(calls.corpus, model.part.window):
-            _, _, expected, pointers, _, last = model.infer(turns)
-            outputs.append((expected.ravel(), pointers.astype(np.uint8), last))
-        expected, pointers, path = map(np.concatenate, zip(*outputs, strict=True))
-        # `path` is right for each call's last turn. A pointer gives a turn's best state from the next turn's.
-        for rows in calls.layout.waves[:0:-1]:
-            path[rows - 1] = pointers[rows - 1, path[rows]]
-        return cls(path, np.abs(np.log(expected.astype(float))))

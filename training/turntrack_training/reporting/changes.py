@@ -4,19 +4,18 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from turntrack_training.chain import Array
 from turntrack_training.reporting.calls import CallTable, Topics
+from turntrack_training.reporting.chance import FALSE_ALARMS, Counts, evidence
 
-FALSE_ALARMS = 0.01  # the chance that a part of the report names any difference where there is none
 DAILY_UP_TO = 28
 MOST_PERIODS = 53
 _WEEK = 7
 
 
 class Difference(NamedTuple):
-    """A share that differs between some calls and others."""
+    """A share that differs between later and earlier calls."""
 
     column: int
     share: float
@@ -33,25 +32,16 @@ class Difference(NamedTuple):
         return self.share > self.other_share
 
 
-def difference(traits: Array, column: int, some: Array, others: Array) -> Difference:
-    """`traits` is [call, trait]."""
-    calls, other_calls = some[traits[some, column]], others[traits[others, column]]
-    return Difference(column, len(calls) / len(some), len(other_calls) / len(others), calls, other_calls)
-
-
-def fisher(hits: Array, calls: int, other_hits: Array, other_calls: int) -> Array:
-    """The p-value of Fisher's exact test, as twice the smaller tail."""
-    by_chance = calls + other_calls, hits + other_hits, calls
-    return np.asarray(2 * np.minimum(stats.hypergeom.cdf(hits, *by_chance), stats.hypergeom.sf(hits - 1, *by_chance)))
-
-
-def differences(traits: Array, some: Array, others: Array, level: float) -> list[Difference]:
-    """Those of more than chance, the largest first. The traits share `level`, as Bonferroni would."""
-    if not (len(some) and len(others) and traits.shape[1]):
-        return []
-    chances = fisher(traits[some].sum(0), len(some), traits[others].sum(0), len(others))
-    columns = np.flatnonzero(chances < level / traits.shape[1]).tolist()
-    return sorted((difference(traits, column, some, others) for column in columns), key=lambda found: -found.size)
+def _differences(traits: Array, some: Array, others: Array, level: float) -> list[Difference]:
+    """Those of more than chance, the largest first. `traits` is [call, trait], and the traits share `level`."""
+    found = []
+    for column, has in enumerate(traits.T):
+        hits, other_hits = some[has[some]], others[has[others]]
+        own = Counts(np.array([len(some)]), np.array([len(hits)]))
+        every = Counts(own.calls + len(others), own.hits + len(other_hits))
+        if evidence(own, every).chance < level / traits.shape[1]:
+            found.append(Difference(column, len(hits) / len(some), len(other_hits) / len(others), hits, other_hits))
+    return sorted(found, key=lambda difference: -difference.size)
 
 
 class Period(NamedTuple):
@@ -108,7 +98,7 @@ def comparisons(
     found = []
     for cut in cuts:
         later, earlier = dated[days >= cut], dated[days < cut]
-        changes = differences(traits, later, earlier, level / len(cuts))
+        changes = _differences(traits, later, earlier, level / len(cuts))
         found.append(Comparison(date.fromordinal(cut), later, earlier, changes))
     return found
 

@@ -5,10 +5,10 @@ This is prediction-powered inference (Angelopoulos et al. 2023), for the share o
 
 from collections.abc import Iterable
 from itertools import compress
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
 from turntrack.core.outline import outline_of
 from turntrack.core.reading import is_reason
@@ -52,7 +52,7 @@ def corrected_shares(said: Array, sample: Array, truth: Array, known: int = 0) -
     miss_rate, claim_rate = (missed + 1) / size, (claimed + 1) / size
     error_variance = (miss_rate + claim_rate - (miss_rate - claim_rate) ** 2) / size
     model_variance = model_share * (1 - model_share) / len(said)
-    reach = stats.norm.ppf((1 + LEVEL) / 2) * np.sqrt(uncertain**2 * error_variance + model_variance)
+    reach = NormalDist().inv_cdf((1 + LEVEL) / 2) * np.sqrt(uncertain**2 * error_variance + model_variance)
 
     # A share lies between what the sample has shown and what it has ruled out.
     share = share.clip(truth.sum(0) / len(said), 1 - (~truth).sum(0) / len(said))

@@ -25,6 +25,9 @@ class Marks(NamedTuple):
     label: str = ""  # stands on each of them, in place of its topic
 
 
+NO_TURNS = Marks(np.empty(0, int), "")
+
+
 class _Example(NamedTuple):
     call: int
     marked: tuple[int, ...]  # the first turn of each marked run, and the turn after it
@@ -45,7 +48,7 @@ class Examples:
         # Every number takes the first of its calls in one random order, so that many share their examples.
         self._places = np.random.default_rng(0).permutation(len(calls))
         self._links: dict[_Link, int] = {}
-        self._on_topic: dict[str, Marks] = {"": Marks(np.empty(0, int), "")}
+        self._on_topic: dict[str, Marks] = {"": NO_TURNS}
         for column, topic in enumerate(topics.names) if topics else ():
             assert topics is not None
             self._on_topic[topic] = Marks(np.flatnonzero(topics.columns == column), f"under {topic}")
@@ -55,12 +58,19 @@ class Examples:
         if not len(calls):
             return Markup("{}").format(text)
         marks = about if isinstance(about, Marks) else self._on_topic[about]
-        chosen = calls[self._places[calls].argsort()[:most]].tolist()
+        chosen = self._drawn(calls, most)
         examples = tuple(_Example(call, self._runs(call, marks.turns)) for call in chosen)
         number = self._links.setdefault(
             _Link(caption, marks.which, marks.label, len(calls), examples), len(self._links)
         )
         return Markup('<button data-examples="{}">{}</button>').format(number, text)
+
+    def ids_of(self, calls: Array, most: int = 3) -> list[str]:
+        """The session ids of the first examples that a link opens, for a reader who has the page on paper."""
+        return [self._calls.corpus[call].id for call in self._drawn(calls, most)]
+
+    def _drawn(self, calls: Array, most: int) -> list[int]:
+        return list(map(int, calls[self._places[calls].argsort()[:most]]))
 
     def _runs(self, call: int, rows: Array) -> tuple[int, ...]:
         own = self._calls.turns_of(call)

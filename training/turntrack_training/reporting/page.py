@@ -20,13 +20,18 @@ from turntrack.models.bundle import Bundle
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, CorpusLike, read_corpus
 from turntrack_training.reporting import changes, correction, flow, groups, reasons, unusual
-from turntrack_training.reporting.calls import NO_TOPIC, CallTable, States, Topics
+from turntrack_training.reporting.calls import NO_TOPIC, CallTable, Topics
+from turntrack_training.reporting.chance import LEAST_CALLS
 from turntrack_training.reporting.examples import Examples, Marks, shortened
+from turntrack_training.reporting.findings import findings
+from turntrack_training.reporting.formats import clock, day, group_name, percent
 from turntrack_training.reporting.quality import Criteria
-from turntrack_training.reporting.quality.checks import checks_of
+from turntrack_training.reporting.quality.checks import OUTCOME, Check, checks_of
 from turntrack_training.reporting.quality.links import outcome_links
-from turntrack_training.reporting.quality.scorecard import scorecard
+from turntrack_training.reporting.quality.scorecard import groupings_of, scores
+from turntrack_training.reporting.replay import Replay
 from turntrack_training.reporting.scoring import scoring
+from turntrack_training.reporting.stints import NO_VALUE, keys_of, names_in
 from turntrack_training.reporting.subjects.fit import misfit
 from turntrack_training.reporting.subjects.novelty import membership, novelty
 from turntrack_training.reporting.subjects.words import Words
@@ -70,6 +75,7 @@ def report(
     bundle = Bundle(model)
     title = title or (Path(corpus).name if isinstance(corpus, Path | str) else "")
     by, since = [by] if isinstance(by, str) else by, as_date(since)
+    prepare = prepare or bundle.manifest.preparation.preparer()
     criteria = Criteria.of(rules, outcome, bad_outcomes, prepare)
     criteria.check_rules(bundle.manifest)
     if (rules or outcome) and out.suffix.lower() in _CHARTS:
@@ -112,20 +118,29 @@ def render(
     days = np.unique(calls.days[calls.days > 0]).tolist()
     if since:
         _check_since(since, days)
-    topics = Topics.read(calls, bundle) if bundle.manifest.topics and suffix in _PAGES else None
+    replay = Replay(spoken, bundle, criteria.rules, criteria.prepare)
+    topics = Topics.of(calls, replay) if bundle.manifest.topics else None
     if reason := misfit(calls, topics, bundle):
         log.warning("this model does not fit these calls. %s `turntrack learn` makes one that does", reason)
     if suffix in _CHARTS:
-        part = flow.flow_of(calls, States.read(calls, bundle).path, bundle.state_part())
-        return _CHARTS[suffix](FlowChart(part), cut_off)
+        part = bundle.state_part()
+        return _CHARTS[suffix](FlowChart(flow.flow_of(calls, np.array(replay.states), part)), cut_off)
 
-    everyone = np.arange(len(calls))
+    everyone, words = np.arange(len(calls)), Words(calls)
     splits, missing_keys = groups.splits(calls, topics, by, since)
     are_messages = (calls.layout.lengths == 1).mean() >= _MESSAGES
     has_flow = bundle.manifest.states and not (reason or are_messages)
+    states = _on_states(calls, topics, words, replay, bundle) if has_flow else None
+    on_topics = _on_topics(calls, topics, words, bundle, since, earlier) if topics else {}
+    trend = changes.trend(calls, topics, everyone, since)
+
+    checks, groupings = checks_of(calls, replay), groupings_of(calls, topics, splits)
+    scorecard, links, outcome_score = scores(checks, groupings), None, None
+    if outcome:
+        links = outcome_links(calls, topics, states["steps"] if states else None, checks, outcome, words)
+        (outcome_score,) = scores([Check(OUTCOME, "Bad outcomes", outcome.is_known, outcome.is_bad)], groupings)
+    new = on_topics["novelty"].new if topics and not reason else ()
     facts = partial(_facts, calls, list(dict.fromkeys([*ALWAYS_KEPT, *(split.key for split in splits)])))
-    states = _on_states(calls, topics, bundle) if has_flow else None
-    checks = checks_of(calls, bundle, criteria.rules, criteria.prepare)
     return _template(Examples(calls, topics, facts)).render(
         title=title,
         cut_off=cut_off,
@@ -136,19 +151,21 @@ def render(
         calls=calls,
         facts=facts,
         everyone=everyone,
+        findings=findings(scorecard, links, outcome_score, None if reason else topics, trend, new, splits),
         call_seconds=reasons.Spread.of(calls.seconds, everyone),
         call_turns=reasons.Spread.of(calls.layout.lengths, everyone),
         days=days,
         undated=np.flatnonzero(calls.days == 0),
-        trend=changes.trend(calls, topics, everyone, since),
+        trend=trend,
         splits=splits,
         missing_keys=missing_keys,
-        meta_keys=groups.meta_keys(calls),
+        meta_keys=keys_of(spoken),
         topics=topics,
         states=states,
-        scorecard=scorecard(calls, topics, splits, checks),
-        links=outcome and outcome_links(calls, topics, states["steps"] if states else None, checks, outcome),
-        **(_on_topics(calls, topics, bundle, since, earlier) if topics else {}),
+        scorecard=scorecard,
+        links=links,
+        outcome_score=outcome_score,
+        **on_topics,
     )
 
 
@@ -156,15 +173,14 @@ def _check_since(since: date, days: list[int]) -> None:
     if not days:
         raise TurntrackError("--since needs dates, and no call has a timestamp")
     if not days[0] < since.toordinal() <= days[-1]:
-        span = f"these run from {_day(days[0])} to {_day(days[-1])}"
-        raise TurntrackError(f"--since needs calls both before {_day(since)} and from then on, but {span}")
+        span = f"these run from {day(days[0])} to {day(days[-1])}"
+        raise TurntrackError(f"--since needs calls both before {day(since)} and from then on, but {span}")
 
 
 def _on_topics(
-    calls: CallTable, topics: Topics, bundle: Bundle, since: date | None, earlier: Bundle | None
+    calls: CallTable, topics: Topics, words: Words, bundle: Bundle, since: date | None, earlier: Bundle | None
 ) -> dict[str, Any]:
     provenance, everyone = Provenance(bundle), np.arange(len(calls))
-    words = Words(calls)
     found = novelty(words, topics, bundle, since, earlier)
     return {
         "volumes": reasons.volumes(topics, everyone),
@@ -177,26 +193,26 @@ def _on_topics(
     }
 
 
-def _on_states(calls: CallTable, topics: Topics | None, bundle: Bundle) -> dict[str, Any]:
-    states = States.read(calls, bundle)
-    has_course = flow.has_course(calls, states.path)
+def _on_states(calls: CallTable, topics: Topics | None, words: Words, replay: Replay, bundle: Bundle) -> dict[str, Any]:
+    path, part = np.array(replay.states), bundle.state_part()
+    has_course = flow.has_course(calls, path)
     return {
         "has_course": has_course,
-        "views": flow.views(calls, states.path, bundle.state_part(), topics),
-        "steps": (bundle.state_part().names, states.path),
-        "unusual": unusual.unusual_calls(calls, states) if has_course else [],
-        "own_words": unusual.own_words(calls, states.path),
-        "surprise": states.surprises.mean(),
+        "views": flow.views(calls, path, part, topics, words),
+        "steps": (part.names, path),
+        "unusual": unusual.unusual_calls(calls, path, np.array(replay.surprises)) if has_course else [],
     }
 
 
 def _facts(calls: CallTable, keys: Sequence[str], call: int) -> str:
     """A call's date and length, and who took it."""
     turns = calls.layout.lengths[call]
-    facts = [_day(int(calls.days[call]))] if calls.days[call] else []
-    facts += [] if np.isnan(calls.seconds[call]) else [f"lasts {_clock(calls.seconds[call])}"]
+    facts = [day(int(calls.days[call]))] if calls.days[call] else []
+    facts += [] if np.isnan(calls.seconds[call]) else [f"lasts {clock(calls.seconds[call])}"]
     facts += [f"{turns:,} turns"] if turns > 1 else []
-    facts += [f"{key} {name}" for key in keys if (name := groups.name_in(calls, call, key)) != groups.NO_VALUE]
+    for key in keys:
+        if (names := ", then ".join(dict.fromkeys(names_in(calls.corpus[call], key)))) != NO_VALUE:
+            facts.append(f"{key} {names}")
     return " · ".join(facts)
 
 
@@ -208,23 +224,9 @@ def _template(examples: Examples) -> jinja2.Template:
         trim_blocks=True,
     )
     pages.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    pages.filters |= {"number": "{:,.0f}".format, "percent": _percent, "clock": _clock, "day": _day}
+    pages.filters |= {"number": "{:,.0f}".format, "percent": percent, "clock": clock, "day": day}
     pages.filters |= {"shortened": shortened, "largest_changes": changes.largest_changes}
     pages.globals |= {"link": examples.link, "marks": Marks, "examples": examples, "FAINTEST": FAINTEST}
-    pages.globals |= {"UNFAMILIAR": UNFAMILIAR, "NO_TOPIC": NO_TOPIC}
-    pages.globals |= {"LEAST_CALLS": groups.LEAST_CALLS, "LEAST_SAMPLE": correction.LEAST_SAMPLE}
+    pages.globals |= {"UNFAMILIAR": UNFAMILIAR, "NO_TOPIC": NO_TOPIC, "group_name": group_name}
+    pages.globals |= {"LEAST_CALLS": LEAST_CALLS, "LEAST_SAMPLE": correction.LEAST_SAMPLE}
     return pages.get_template("page.html")
-
-
-def _percent(share: float) -> str:
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
-
-
-def _clock(seconds: float) -> str:
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
-def _day(day: date | int) -> str:
-    day = date.fromordinal(day) if isinstance(day, int) else day
-    return f"{day.day} {day:%b %Y}"

@@ -1,38 +1,42 @@
-"""What sets single calls apart: a flow that the model did not expect, and words that their states do not explain."""
+"""The calls that stray furthest from the usual flow, and the turn at which each does."""
 
-from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
-from turntrack.intake.words import shown_words
 from turntrack_training.chain import Array, Layout
 from turntrack_training.corpus import Utterance
-from turntrack_training.reporting.calls import CallTable, States
-from turntrack_training.states.naming import fillers_in, is_readable
+from turntrack_training.reporting.calls import CallTable
 
 UNUSUAL_CALLS = 8
 SHOWN_TURNS = 80
-LISTED_CALLS = 2000
-OWN_WORDS = 6
 _LEAST_TURNS = 4  # fewer have no flow to be unusual in
 _OPENING_TURNS = 3
+_RARE = 0.05  # of the steps that leave a state
 
 
-class Line(NamedTuple):
+class JudgedTurn(NamedTuple):
     said: Utterance
-    state: int
-    surprise: float
     is_odd: bool
+
+
+class RareStep(NamedTuple):
+    """A call's rarest turn, and how often its state follows the state before it in all the calls."""
+
+    said: Utterance
+    before: Utterance | None
+    times: int
+    out_of: int
 
 
 class UnusualCall(NamedTuple):
     call: int
     id: str
     turns: int
-    surprise: float
+    odd_turns: int
+    rarest: RareStep
     first: int  # of the lines
-    lines: list[Line]
+    lines: list[JudgedTurn]
 
 
 def oddness(surprises: Array, layout: Layout) -> Array:
@@ -47,46 +51,22 @@ def oddness(surprises: Array, layout: Layout) -> Array:
     return np.asarray(totals / np.sqrt(turns * of_turn + turns * (turns - 1) * of_call + 1e-9))
 
 
-def unusual_calls(calls: CallTable, states: States) -> list[UnusualCall]:
-    """A turn is odd if it is among the most surprising twentieth of all, or the most surprising of its call."""
-    scores = oddness(states.surprises, calls.layout)
-    candidates = np.flatnonzero((calls.layout.lengths >= _LEAST_TURNS) & (scores > 0.01))
-    odd_from = np.percentile(states.surprises, 95)
+def unusual_calls(calls: CallTable, path: Array, surprises: Array) -> list[UnusualCall]:
+    """The calls that surprise the model most, of those with a step that is rare in these calls too."""
+    layout = calls.layout
+    previous = np.where(layout.depth > 0, np.roll(path, 1) + 1, 0)
+    steps = previous * (path.max() + 1) + path
+    times, out_of = np.bincount(steps)[steps], np.bincount(previous)[previous]
+    is_odd = times < _RARE * out_of
+    scores = oddness(surprises, layout)
+    candidates = np.flatnonzero((layout.lengths >= _LEAST_TURNS) & (scores > 0.01) & calls.with_any(is_odd))
     found = []
-    for call in candidates[np.argsort(-scores[candidates], kind="stable")[:UNUSUAL_CALLS]]:
-        dialogue, turns = calls.corpus[call], calls.turns_of(call)
-        surprises = states.surprises[turns]
-        is_odd = (surprises > odd_from) | (surprises == surprises.max())
-        lines = list(map(Line, dialogue.utterances, states.path[turns].tolist(), surprises.tolist(), is_odd.tolist()))
-        first = max(0, min(int(surprises.argmax()) - SHOWN_TURNS // 2, len(lines) - SHOWN_TURNS))
+    for call in candidates[np.argsort(-scores[candidates], kind="stable")[:UNUSUAL_CALLS]].tolist():
+        said, rows = calls.corpus[call].utterances, calls.turns_of(call)
+        turn = int((times[rows] / out_of[rows]).argmin())
+        rarest = RareStep(said[turn], said[turn - 1] if turn else None, times[rows][turn], out_of[rows][turn])
+        lines = list(map(JudgedTurn, said, is_odd[rows].tolist()))
+        first = max(0, min(turn - SHOWN_TURNS // 2, len(lines) - SHOWN_TURNS))
         shown = lines[first : first + SHOWN_TURNS]
-        found.append(UnusualCall(int(call), dialogue.id, len(lines), surprises.mean(), first, shown))
+        found.append(UnusualCall(call, calls.corpus[call].id, len(lines), is_odd[rows].sum(), rarest, first, shown))
     return found
-
-
-def own_words(calls: CallTable, path: Array) -> list[tuple[str, list[str]]]:
-    """For each of the first calls: its id, and the words that it says far more than its states do in those calls."""
-    listed = calls.corpus[:LISTED_CALLS]
-    uses: defaultdict[str, Counter[int]] = defaultdict(Counter)  # by word, then state
-    counted = []
-    for call, dialogue in enumerate(listed):
-        words, exposure = Counter[str](), Counter[int]()
-        for said, state in zip(dialogue.utterances, path[calls.turns_of(call)].tolist(), strict=True):
-            for word in shown_words(said.text):
-                words[word] += 1
-                exposure[state] += 1
-                uses[word][state] += 1
-        counted.append((words, exposure))
-    sizes = sum((exposure for _, exposure in counted), Counter[int]())
-    fillers = fillers_in(listed)
-    fit = {word for word in uses if is_readable(word, fillers)}
-
-    def best(words: Counter[str], exposure: Counter[int]) -> list[str]:
-        expected = {
-            word: sum(exposure[state] * count / sizes[state] for state, count in uses[word].items())
-            for word in words
-            if word in fit
-        }
-        return sorted(expected, key=lambda word: (expected[word] + 0.5) / (words[word] + 0.5))[:OWN_WORDS]
-
-    return [(dialogue.id, best(*counts)) for dialogue, counts in zip(listed, counted, strict=True)]

@@ -19,12 +19,15 @@ from turntrack_training.corpus import read_corpus
 from turntrack_training.reporting.calls import CallTable
 from turntrack_training.reporting.page import report as write_report
 from turntrack_training.reporting.quality.checks import checks_of
+from turntrack_training.reporting.replay import Replay
 
 LAX = "<b>Cy</b>"
 RULES = """
 [[rule]]
 name = "Balance before the check"
 when = "missed"
+severity = "critical"
+message = "Check who is calling first"
 signal = "identity_check"
 before = { phrases = ["your balance is"] }
 
@@ -93,15 +96,17 @@ def test_the_scorecard_names_the_lax_agent_and_opens_calls_at_the_alert(report):
     rows = report.locator("#scorecard .score")
     names = [
         "Balance before the check (unchecked)",
-        "Wanted a refund",
         "upset (unchecked)",
         "identity_check (unchecked)",
+        "Wanted a refund",
     ]
     expect(rows.locator("> b bdi")).to_have_text(names)
     expect(rows.first.locator("> .of")).to_contain_text("of 153")
-    expect(rows.nth(1)).to_contain_text("It applies to none of these calls")
-    expect(rows.first.locator(".changes li")).to_contain_text([f"More often for agent {LAX}"])
-    assert rows.first.locator(".changes li").count() == 1 and rows.nth(2).locator(".changes li").count() == 0
+    expect(rows.first).to_contain_text("Check who is calling first")
+    expect(rows.last).to_contain_text("It applies to none of these calls")
+    expect(rows.last).to_be_hidden()
+    expect(rows.first.locator(".outliers li")).to_contain_text([f"More often for agent {LAX}"])
+    assert rows.first.locator(".outliers li").count() == 1 and rows.nth(1).locator(".outliers li").count() == 0
 
     rows.first.locator("summary").click()
     expect(rows.first.locator("tr:first-child th:first-child")).to_have_text(["agent", "queue", "main topic", "week"])
@@ -142,7 +147,7 @@ def test_the_scorecard_counts_the_calls_that_the_tracker_alerts_on(tmp_path):
 
     prepare = Preparer(speakers)
     calls = CallTable(read_corpus(write_lines(tmp_path / "calls.jsonl", events), prepare))
-    checks = checks_of(calls, Bundle(), rules, prepare)
+    checks = [check for check in checks_of(calls, Replay(calls.corpus, Bundle(), rules, prepare)) if check.severity]
     fired = {check.name: {calls.corpus[call].id for call in check.has.nonzero()[0]} for check in checks}
     assert {name: ids for name, ids in fired.items() if ids} == live
     assert {"late"} == live["Late notice"] & {"late", "prompt"} <= live["Long silence"]

@@ -2,23 +2,22 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from benchmarks import outcomes as simulated
 from tests.training.reporting.tables import call, read
-from turntrack_training.reporting.changes import fisher
-from turntrack_training.reporting.examples import Marks
+from turntrack_training.reporting.chance import Counts, evidence
 from turntrack_training.reporting.quality.checks import Check
 from turntrack_training.reporting.quality.links import links
 from turntrack_training.reporting.quality.outcomes import Outcome
 from turntrack_training.reporting.quality.scorecard import Grouping, scores
-from turntrack_training.reporting.quality.strata import Counts, by_topics, evidence
 
 CALLS = 2000
 EVERYONE, ALIKE = np.ones(CALLS, bool), np.zeros(CALLS, int)
 
 
 def check(name, has, kind="signal", applies=EVERYONE):
-    return Check(kind, name, applies, has & applies, Marks(np.empty(0, int), ""))
+    return Check(kind, name, applies, has & applies)
 
 
 def named(traits, is_bad, alike=ALIKE):
@@ -37,12 +36,13 @@ def test_the_test_within_strata_is_exact():
 @pytest.mark.parametrize("hits", [150, 260])
 def test_with_one_stratum_it_is_fishers(hits):
     found = evidence(Counts(np.array([1000]), np.array([hits])), Counts(np.array([50_000]), np.array([10_000])))
-    assert found.chance == pytest.approx(fisher(hits, 1000, 10_000 - hits, 49_000))
+    table = [[hits, 1000 - hits], [10_000 - hits, 39_000 + hits]]
+    assert found.chance == pytest.approx(2 * min(stats.fisher_exact(table, side)[1] for side in ("less", "greater")))
 
 
 def test_calls_are_alike_by_their_topics_whatever_unfamiliar_remark_they_have():
     corpus = [call("A A A A A A")] * 31 + [call("A A A A B B")] * 30 + [call("A A A A C C"), call("A A A A D D")]
-    strata = by_topics(read(corpus, unfamiliar=[0, 0, 0, 0, 1, 1] + [0] * 6 * 62)[1], len(corpus))
+    strata = read(corpus, unfamiliar=[0, 0, 0, 0, 1, 1] + [0] * 6 * 62)[1].strata()
     assert strata[0] == strata[1] != strata[31] != strata[-2] == strata[-1]
 
 
@@ -78,7 +78,17 @@ def test_the_scorecard_names_a_lax_desk_and_neither_a_small_one_nor_one_with_har
     (score,) = scores([check("late", missed)], [Grouping("desk", names, desk_of, is_hard.astype(int))])
     cells = score.breakdowns[0].cells
     assert [cell.name for cell in cells] == ["Desk 1", "Desk 2", "Desk 10", "expert", "lax", "new"]
-    assert {cell.name: cell.gap[:2] for cell in cells if cell.gap} == {"lax": pytest.approx((0.48, 0.18), abs=0.05)}
+    ((_, name, gap),) = score.outliers
+    assert (name, gap.share, gap.other_share) == ("lax", missed[desk_of == 4].mean(), missed[desk_of != 4].mean())
+
+
+def test_a_small_group_at_an_extreme_makes_no_other_look_good():
+    group_of = np.repeat([0, 1, 2], [200, 40, 28])
+    missed, alike = (group_of == 2) | (np.arange(268) % 50 == 0), np.zeros(268, int)
+    late = check("late", missed, applies=np.ones(268, bool))
+    for least_named, expected in ((30, []), (10, ["C"])):
+        (score,) = scores([late], [Grouping("key", "ABC", group_of, alike, least_named=least_named)])
+        assert [outlier.name for outlier in score.outliers] == expected
 
 
 def test_simulations_find_what_is_planted_and_nothing_else():

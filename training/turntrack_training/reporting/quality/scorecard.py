@@ -9,23 +9,38 @@ import numpy as np
 
 from turntrack_training.chain import Array
 from turntrack_training.reporting.calls import CallTable, Topics
-from turntrack_training.reporting.changes import FALSE_ALARMS, MOST_PERIODS, mondays
-from turntrack_training.reporting.groups import LEAST_CALLS, Split, outliers_of
+from turntrack_training.reporting.chance import FALSE_ALARMS, LEAST_CALLS, Gap, gaps
+from turntrack_training.reporting.changes import MOST_PERIODS, mondays
+from turntrack_training.reporting.groups import MOST_GROUPS, Split
 from turntrack_training.reporting.quality.checks import Check
-from turntrack_training.reporting.quality.strata import Counts, Gap, by_topics, evidence
+from turntrack_training.reporting.stints import Stints
 from turntrack_training.scoring.intervals import share_interval
 
+MAIN_TOPIC = "main topic"
 MOST_SHARES = 4000  # listed on one page, besides those that stand out
 _LEAST_LISTED = 4
+_LEAST_TESTED = 10  # calls; so small a group of people is not named, but nor may it set what is usual
 
 
 class Grouping(NamedTuple):
-    """One way to divide the calls. The groups that matter most come first."""
+    """One way to divide the calls. Its arrays have a row for each call, or for each stint if it has `stints`."""
 
     key: str
-    names: Sequence[str | date]
-    group_of: Array  # [call]; one past the last group for a call that is in none
-    strata: Array  # [call]: within which its groups are compared
+    names: Sequence[str | date]  # those that matter most come first
+    group_of: Array  # one past the last group for a row that is in none
+    strata: Array  # within which its groups are compared
+    stints: Stints | None = None
+    least_named: int = LEAST_CALLS
+
+    def rows_of(self, check: Check) -> tuple[Array, Array]:
+        """The rows that a check applies to, and those that have it. A turn counts for the agent of its time."""
+        if self.stints is None:
+            return check.applies, check.has
+        calls, turns = self.stints.calls, check.marks.turns
+        return check.applies[calls], self.stints.with_any(turns) if len(turns) else check.has[calls]
+
+    def calls_of(self, rows: Array) -> Array:
+        return self.stints.calls[rows] if self.stints else rows
 
 
 class Share(NamedTuple):
@@ -35,9 +50,7 @@ class Share(NamedTuple):
     high: float
 
     @classmethod
-    def of(cls, check: Check, among: Array) -> "Share":
-        calls = np.flatnonzero(check.applies & among)
-        has = check.has[calls]
+    def of(cls, calls: Array, has: Array) -> "Share":
         return cls(calls, calls[has], *share_interval(has, np.ones(len(calls))))
 
     @property
@@ -48,7 +61,7 @@ class Share(NamedTuple):
 class Cell(NamedTuple):
     name: str | date
     share: Share
-    gap: Gap | None  # where it differs from the usual groups by more than chance
+    gap: Gap | None  # where it differs from the other calls by more than chance
 
 
 class Breakdown(NamedTuple):
@@ -58,40 +71,51 @@ class Breakdown(NamedTuple):
     is_compared: bool
 
 
+class Outlier(NamedTuple):
+    key: str
+    name: str | date
+    gap: Gap
+
+    @property
+    def is_topic(self) -> bool:
+        return self.key == MAIN_TOPIC
+
+
 class Score(NamedTuple):
     check: Check
     share: Share
     breakdowns: list[Breakdown]
 
-
-def scorecard(calls: CallTable, topics: Topics | None, splits: list[Split], checks: list[Check]) -> list[Score]:
-    return scores(checks, _groupings(calls, topics, splits)) if checks else []
+    @property
+    def outliers(self) -> list[Outlier]:
+        """The groups that stand out, the largest gap first."""
+        found = [Outlier(each.key, name, gap) for each in self.breakdowns for name, _, gap in each.cells if gap]
+        return sorted(found, key=lambda outlier: -outlier.gap.size)
 
 
 def scores(checks: list[Check], groupings: list[Grouping]) -> list[Score]:
-    compared = [[_compared(check, grouping) for grouping in groupings] for check in checks]
+    tested = [[_tested(check, grouping) for grouping in groupings] for check in checks]
     # Every comparison on the scorecard shares the chance of a false alarm.
-    level = FALSE_ALARMS / max(1, sum(len(groups) for by_grouping in compared for groups in by_grouping))
-    most = _most_listed([len(grouping.names) for grouping in groupings], MOST_SHARES // len(checks))
+    level = FALSE_ALARMS / max(1, sum(len(groups) for by_grouping in tested for groups in by_grouping))
+    most = _most_listed([len(grouping.names) for grouping in groupings], MOST_SHARES // max(1, len(checks)))
     return [
         Score(
             check,
-            Share.of(check, check.applies),
+            Share.of(np.flatnonzero(check.applies), check.has[check.applies]),
             [_breakdown(check, grouping, groups, level, most) for grouping, groups in zip(groupings, own, strict=True)],
         )
-        for check, own in zip(checks, compared, strict=True)
+        for check, own in zip(checks, tested, strict=True)
     ]
 
 
-def _groupings(calls: CallTable, topics: Topics | None, splits: list[Split]) -> list[Grouping]:
-    alike, found = by_topics(topics, len(calls)), []
-    for split in splits:
-        group_of = np.full(len(calls), len(split.groups))
-        for number, group in enumerate(split.groups):
-            group_of[group.calls] = number
-        found.append(Grouping(split.key, [group.name for group in split.groups], group_of, alike))
+def groupings_of(calls: CallTable, topics: Topics | None, splits: list[Split]) -> list[Grouping]:
+    one_stratum, found = np.zeros(len(calls), int), []
+    alike = topics.strata() if topics else one_stratum
+    for key, stints, *_ in splits:
+        names = stints.names[:MOST_GROUPS]
+        found.append(Grouping(key, names, stints.group_of.clip(max=len(names)), alike[stints.calls], stints))
     if topics:
-        found.append(Grouping("main topic", topics.names, topics.main, np.zeros(len(calls), int)))
+        found.append(Grouping(MAIN_TOPIC, topics.names, topics.main, one_stratum, least_named=_LEAST_TESTED))
     starts = mondays(calls.days)
     if weeks := np.unique(starts[calls.days > 0])[::-1][:MOST_PERIODS].tolist():
         numbers = {start: number for number, start in enumerate(weeks)}
@@ -108,49 +132,33 @@ def _most_listed(sizes: list[int], room: int) -> int:
     return max(fitting, default=_LEAST_LISTED)
 
 
-def _sizes(check: Check, grouping: Grouping) -> Array:
-    return np.bincount(grouping.group_of[check.applies], minlength=len(grouping.names))[: len(grouping.names)]
+def _sizes(applies: Array, grouping: Grouping) -> Array:
+    return np.bincount(grouping.group_of[applies], minlength=len(grouping.names))[: len(grouping.names)]
 
 
-def _compared(check: Check, grouping: Grouping) -> Array:
-    sizes = _sizes(check, grouping)
-    return np.flatnonzero((sizes >= LEAST_CALLS) & (check.applies.sum() - sizes >= LEAST_CALLS))
+def _tested(check: Check, grouping: Grouping) -> Array:
+    applies, _ = grouping.rows_of(check)
+    sizes = _sizes(applies, grouping)
+    return np.flatnonzero((sizes >= _LEAST_TESTED) & (applies.sum() - sizes >= LEAST_CALLS))
 
 
-def _breakdown(check: Check, grouping: Grouping, compared: Array, level: float, most: int) -> Breakdown:
-    found = gaps(check, grouping, compared, level)
-    present = np.flatnonzero(_sizes(check, grouping)).tolist()
-    listed = sorted({*present[:most], *found}, key=lambda group: _in_order(grouping.names[group]))
-    cells = [
-        Cell(grouping.names[group], Share.of(check, grouping.group_of == group), found.get(group)) for group in listed
-    ]
-    return Breakdown(grouping.key, cells, len(present) - len(listed), bool(len(compared)))
+def _breakdown(check: Check, grouping: Grouping, tested: Array, level: float, most: int) -> Breakdown:
+    applies, has = grouping.rows_of(check)
+    sizes = _sizes(applies, grouping)
+    found = {
+        group: Gap._make([*map(grouping.calls_of, gap[:-1]), gap.expected])
+        for group, gap in gaps(has, applies, grouping.group_of, grouping.strata, tested, level).items()
+        if sizes[group] >= grouping.least_named
+    }
+    present = np.flatnonzero(sizes).tolist()
+    cells = []
+    for group in sorted({*present[:most], *found}, key=lambda group: _in_order(grouping.names[group])):
+        rows = np.flatnonzero(applies & (grouping.group_of == group))
+        cells.append(Cell(grouping.names[group], Share.of(grouping.calls_of(rows), has[rows]), found.get(group)))
+    is_compared = bool((sizes[tested] >= grouping.least_named).any())
+    return Breakdown(grouping.key, cells, len(present) - len(cells), is_compared)
 
 
 def _in_order(name: str | date) -> list[str]:
     """Desk 2 comes before Desk 10."""
     return [piece.zfill(20) if piece.isdecimal() else piece for piece in re.split(r"(\d+)", str(name).casefold())]
-
-
-def gaps(check: Check, grouping: Grouping, compared: Array, level: float) -> dict[int, Gap]:
-    """By group. A call is set against those on its topics alone, so hard topics count against no agent."""
-    rows = np.flatnonzero(check.applies)
-    if not len(compared):
-        return {}
-    has, group_of = check.has[rows], grouping.group_of[rows]
-    strata = np.unique(grouping.strata[rows], return_inverse=True)[1]
-    own = {group: Counts.of(has, strata, group_of == group) for group in compared.tolist()}
-
-    def test(is_usual: Array, candidates: Array) -> tuple[int, float]:
-        usual = Counts.of(has, strata, is_usual)
-        found = {group: evidence(own[group], usual) for group in candidates.tolist()}
-        furthest = max(found, key=lambda group: found[group].strength)
-        return furthest, found[furthest].chance
-
-    outliers, _ = outliers_of(test, group_of, compared, level)
-    is_usual = check.applies & ~np.isin(grouping.group_of, outliers)
-    found = {
-        group: Gap.of(check.has, grouping.strata, check.applies & (grouping.group_of == group), is_usual)
-        for group in outliers
-    }
-    return {group: gap for group, gap in found.items() if gap.is_worth_naming}

@@ -10,7 +10,7 @@ function make(tag, properties, ...children) {
   return element;
 }
 
-$("nav").append(...all("section:not(.absent)").map((part) => make("a", { href: `#${part.id}` }, part.querySelector("h2").textContent)));
+$("nav").append(...all("section:not(.absent, .folded, #findings)").map((part) => make("a", { href: `#${part.id}` }, part.querySelector("h2").textContent)));
 
 // Example calls
 
