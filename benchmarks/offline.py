@@ -19,17 +19,18 @@ from turntrack import Tracker, step
 from turntrack.alerts import evaluation as alerts
 from turntrack.files import job, source
 from turntrack.intake import preparation
-from turntrack.models import graphs, keywords, settling, signals, states, topics
+from turntrack.models import graphs, settling, signals, states, topics
+from turntrack.models.summary import keywords
 from turntrack_models import SAMPLE_RULES
 
 STAGES: dict[str, tuple[Any, str]] = {
     "parse and validate": (source.Reader, "read"),
     "mask and tokenise": (preparation.Preparer, "next_turn"),
-    "encoder graphs": (graphs.ModelGraphs, "encode_tokens"),
-    "step graphs": (graphs.ModelGraphs, "advance"),
+    "encoder graphs": (graphs.EncoderGraph, "__call__"),
+    "step graphs": (graphs.StepGraph, "advance"),
     "topic updates": (topics.TopicModel, "update"),
     "settling": (settling.Settler, "settle"),
-    "state updates and path": (states.StateModel, "update"),
+    "state updates and path": (states.StateModel, "track"),
     "keywords": (keywords.Keywords, "track"),
     "signals": (signals.SignalModel, "track"),
     "rules": (alerts.Alerts, "track"),

@@ -7,6 +7,7 @@ import pytest
 from tests.support import SPOKEN, end, plain, say, traffic, values
 from turntrack import InvalidEvent, Tracker
 from turntrack.core.events import Event
+from turntrack.core.packing import pack, unpack
 from turntrack.core.parts import State
 from turntrack.core.session import Session
 from turntrack.step import Arrival, Settings, Step
@@ -128,7 +129,7 @@ class Questions(msgspec.Struct):
 def test_a_part_gets_its_own_type_back_from_a_stored_session():
     session = Session("a", "c")
     State(Questions).within(session.parts, "questions").asked += 1
-    stored = msgspec.msgpack.decode(msgspec.msgpack.encode(session), type=Session)
+    stored = unpack(pack(session))
     assert State(Questions).within(stored.parts, "questions") == Questions(asked=1)
 
 
@@ -139,6 +140,6 @@ def test_storing_the_sessions_after_every_event_changes_nothing():
     step, sessions, results = Step(Settings(rules=SAMPLE_RULES)), {}, []
     for arrival in arrivals:
         results += step.run([arrival], sessions)
-        sessions = msgspec.msgpack.decode(msgspec.msgpack.encode(sessions), type=dict[str, Session])
+        sessions = {name: unpack(pack(session)) for name, session in sessions.items()}
     assert results == step.run(arrivals, {})
     assert results[1][0].text == "[NUMBER]"

@@ -17,6 +17,7 @@ from turntrack.core.session import MAX_RECENT_IDS, Session, Turn
 from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update
 from turntrack.intake.calls import (
     CLOSED_SECONDS,
+    HANGUP_SECONDS,
     IDLE_SECONDS,
     TOO_LATE,
     UNANSWERED_SECONDS,
@@ -28,10 +29,10 @@ from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models import hindsight
 from turntrack.models.bundle import Bundle
-from turntrack.models.keywords import Keywords
-from turntrack.models.shares import Shares
 from turntrack.models.signals import SignalModel
 from turntrack.models.states import StateModel
+from turntrack.models.summary.keywords import Keywords
+from turntrack.models.summary.shares import Shares
 from turntrack.models.topics import TopicModel
 
 log = logging.getLogger(__name__)
@@ -45,7 +46,7 @@ class Settings:
     masks: Sequence[str] = ()
     idle_seconds: float = IDLE_SECONDS
     send_text: bool = True
-    privacy: str = "default"
+    privacy: str | None = None  # the bundle's own level
     cues: Path | None = None
     remembered_ids: int = MAX_RECENT_IDS  # how far back in a call a repeated utterance id is noticed
 
@@ -59,12 +60,11 @@ class Arrival(msgspec.Struct, gc=False):
     origin: object
 
 
-class _Admission(msgspec.Struct, gc=False):
-    """What one event brings about, in the order in which its updates go out."""
+class _Interlude(msgspec.Struct, gc=False):
+    """What the rare event brings about beside its turn. It goes out before the turn's updates, in this order."""
 
-    notices: list[Update] = []  # a refusal, or alerts for the silence before the event
+    notices: Sequence[Update]  # a refusal, or alerts for the silence before the event
     ending: tuple[Session, EndReason] | None = None
-    turn: Turn | None = None
 
 
 class Step:
@@ -76,19 +76,18 @@ class Step:
         self.settings = settings
         bundle = Bundle(settings.model)
         self.manifest = manifest = bundle.manifest
-        self.prepare = prepare or Preparer(settings.speakers, settings.masks, settings.privacy, settings.cues)
-        for level in sorted({model.privacy for model in manifest.all_parts} - {self.prepare.privacy}):
+        trained = manifest.preparation
+        self.prepare = prepare or trained.preparer(settings.speakers, settings.masks, settings.privacy, settings.cues)
+        if self.prepare.privacy != trained.privacy:
             log.warning(
                 "the bundle was trained with --privacy %s and is served with %s, so its tags may be less accurate",
-                level,
+                trained.privacy,
                 self.prepare.privacy,
             )
-        self.topics = TopicModel(bundle) if manifest.topics else None
-        self.states = StateModel(bundle) if manifest.states else None
         self.alerts = Alerts(read_rules(settings.rules, manifest) if settings.rules else [], self.prepare.role)
         parts: list[StepPart | None] = [
-            self.topics,
-            self.states,
+            TopicModel(bundle) if manifest.topics else None,
+            StateModel(bundle) if manifest.states else None,
             Keywords(bundle.word_shares(manifest.parts[-1])) if settings.send_text else None,
             Shares(),
             SignalModel(bundle) if manifest.signals else None,
@@ -100,38 +99,41 @@ class Step:
 
     def run(self, arrivals: Sequence[Arrival], sessions: Sessions) -> list[list[Update]]:
         """The updates for each arrival. It brings `sessions` up to date, so after an error they must be dropped."""
-        admissions = [self._admit(arrival, sessions) for arrival in arrivals]
-        tracked = iter(self._track([admission.turn for admission in admissions if admission.turn]))
-        results = []
-        for admission in admissions:
-            updates = admission.notices
-            if admission.ending:
-                updates += self._sum_up(*admission.ending)
-            if admission.turn:
-                updates += next(tracked)
-            results.append(updates)
+        results: list[list[Update]] = []
+        turns, interludes = [], []
+        for arrival in arrivals:
+            turn, interlude = self._admit(arrival, sessions)
+            results.append(turn.updates if turn else [])
+            if turn:
+                turns.append(turn)
+            if interlude:
+                interludes.append((results[-1], interlude))
+        if turns:
+            self._track(turns)
+        for updates, interlude in interludes:  # a call is summed up only once its turns have been tracked
+            updates[:0] = [*interlude.notices, *(self._sum_up(*interlude.ending) if interlude.ending else ())]
         return results
 
-    def _admit(self, arrival: Arrival, sessions: Sessions) -> _Admission:
+    def _admit(self, arrival: Arrival, sessions: Sessions) -> tuple[Turn | None, _Interlude | None]:
         """Find the event's call or open one, and prepare its turn."""
-        event, admission = arrival.event, _Admission()
+        event, interlude = arrival.event, None
         placement = self._calls.place(event, arrival.time, arrival.origin, arrival.slot, sessions)
-        if ended := placement.refused_by:
-            admission.notices.append(Refusal(f"{ended.call}.refusal.{arrival.origin}", ended.id, TOO_LATE))
-        session = placement.session
+        session, ended = placement.session, placement.ended
+        if late := placement.refused_by:
+            interlude = _Interlude([Refusal(f"{late.call}.refusal.{arrival.origin}", late.id, TOO_LATE)])
+        elif ended:
+            interlude = _Interlude(self._after_silence(ended, placement.silence), (ended, "idle"))
+        elif session and placement.silence >= self.alerts.shortest_silence:
+            interlude = _Interlude(self._after_silence(session, placement.silence))
         if session is None:
-            return admission
-        if placement.silence >= self.alerts.shortest_silence:
-            admission.notices += self.alerts.after_silence(placement.idle or session, placement.silence)
-        if placement.idle:
-            admission.ending = placement.idle, "idle"
+            return None, interlude
 
         out_of_order = self._calls.enter(event, arrival.time, arrival.slot, sessions)
         if event.type == "utterance":
-            admission.turn = self._next_turn(session, event, out_of_order)
-        elif event.type == "end":
-            admission.ending = session, "end"
-        return admission
+            return self._next_turn(session, event, out_of_order), interlude
+        if sessions[arrival.slot].ended:
+            interlude = _Interlude(interlude.notices if interlude else (), (session, "end"))
+        return None, interlude
 
     def _next_turn(self, session: Session, event: Event, out_of_order: bool) -> Turn:
         assert event.speaker is not None and event.text is not None
@@ -142,24 +144,23 @@ class Step:
         if self.alerts.needs_elapsed:
             turn.elapsed = timing.elapsed_at(session, event)
         session.turns += 1
-        session.window = [*session.window, (speaker, text)][-self._window :]
+        session.window = session.window[1 - self._window :]  # a new list, since the turn keeps the old one
+        session.window.append((speaker, text))
         return turn
 
-    def _track(self, turns: list[Turn]) -> list[list[Update]]:
-        """Each turn's updates. Every part runs once, over the whole batch."""
-        for part in self._parts if turns else ():
-            for index, update in part.track(turns) or ():
-                turns[index].updates.append(update)
+    def _track(self, turns: list[Turn]) -> None:
+        """Every part runs once, over the whole batch."""
+        for part in self._parts:
+            part.track(turns)
         for turn in turns:
-            _pass_on(turn, turn.updates, turn.text if self.settings.send_text else None)
-        return [turn.updates for turn in turns]
+            _pass_on(turn, turn.text if self.settings.send_text else None)
 
     def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
         # Segments and path come from the session, so that a call keeps them under a bundle that lacks their model.
         summary = Summary(
             id=f"{session.call}.session",
             session_id=session.id,
-            reason=reason,
+            reason="end" if session.hung_up else reason,
             turns=session.turns,
             segments=[Segment(*segment) for segment in session.segments],
             path=[Stay(state, str(state), turns) for state, turns in hindsight.finish(session)],
@@ -169,34 +170,48 @@ class Step:
             meta=session.read_meta(),
         )
         timing.sum_up(session, summary)
-        updates = [update for part in self._parts for update in part.sum_up(session, summary)]
+        updates = [update for part in self._parts for update in part.sum_up(session, summary) or ()]
         summary.cut = sorted(session.cut)
         return [*updates, summary]
 
     def end(self, session: Session, reason: EndReason) -> tuple[list[Update], Session]:
         """End an open call without an event. Gives its last updates, and the record that takes its place."""
-        return self._sum_up(session, reason), closed(session, reason)
+        return self._sum_up(session, reason), closed(session, "end" if session.hung_up else reason)
 
     def wait(self, session: Session, seconds: float) -> tuple[list[Update], Session]:
         """Tell an open call that nothing has come for so long since its last event."""
-        alerts: list[Update] = list(self.alerts.after_silence(session, seconds))
-        if seconds < self.settings.idle_seconds:
+        alerts = self._after_silence(session, seconds)
+        if seconds < self._seconds_to_end(session):
             return alerts, session
         updates, record = self.end(session, "idle")
         return alerts + updates, record
 
+    def resume(self, session: Session, now: float) -> None:
+        """Tell an open call that nothing was listening until now. That is no silence, but it may end the call."""
+        if session.time is not None:
+            session.downtime = max(0.0, now - session.time)
+
     def patience(self, session: Session) -> float:
         """The seconds after a call's last event at which there is something to do for it."""
         if session.ended:
-            return UNANSWERED_SECONDS if session.masking else CLOSED_SECONDS
-        return min([self.settings.idle_seconds, *(rule.seconds for rule in self.alerts.silences(session))])
+            return UNANSWERED_SECONDS if session.masking or session.recent_ids else CLOSED_SECONDS
+        silences = () if session.hung_up else self.alerts.silences(session)
+        return min([self._seconds_to_end(session), *(session.downtime + rule.seconds for rule in silences)])
+
+    def _seconds_to_end(self, session: Session) -> float:
+        if session.ends_at is None:
+            return self.settings.idle_seconds
+        return min(HANGUP_SECONDS, session.ends_at - (session.time or 0))
+
+    def _after_silence(self, session: Session, seconds: float) -> list[Update]:
+        return [] if session.hung_up else [*self.alerts.after_silence(session, seconds - session.downtime)]
 
 
-def _pass_on(turn: Turn, updates: list[Update], text: str | None) -> None:
+def _pass_on(turn: Turn, text: str | None) -> None:
     """Copy the event's own fields to the models' updates. The first of them carries the text and the signals."""
     event, signals = turn.event, turn.signals
     assert event is not None
-    for update in updates:
+    for update in turn.updates:
         if isinstance(update, (TopicUpdate, StateUpdate)):
             update.utterance_id, update.timestamp = event.utterance_id, event.timestamp
             update.meta, update.out_of_order = event.meta or turn.meta, turn.out_of_order

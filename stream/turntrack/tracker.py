@@ -1,6 +1,7 @@
 """The step with its sessions in memory: the Python API, and what `track` and the demo run."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
@@ -13,7 +14,7 @@ from turntrack.core.errors import InvalidEvent
 from turntrack.core.events import Event
 from turntrack.core.session import Session
 from turntrack.core.updates import Update
-from turntrack.intake.calls import IDLE_SECONDS, REMEMBERED_RECORDS
+from turntrack.intake.calls import HANGUP_SECONDS, IDLE_SECONDS, REMEMBERED_RECORDS
 from turntrack.intake.feeds import Feed
 from turntrack.step import Arrival, Settings, Step
 
@@ -26,23 +27,46 @@ class RecordTracker:
     def __init__(self, settings: Settings) -> None:
         self.step = Step(settings)
         self.sessions: dict[str, Session] = {}
-        self._opened: dict[str, int] = {}
+        self._opened: dict[str, int] = {}  # the position at which each open call began
+        self._hung_up: dict[str, tuple[int, float]] = {}  # the position and the moment of each vendor's end event
         self._closed: deque[tuple[int, Session]] = deque()
 
     def apply(self, events: Sequence[tuple[int, Event]]) -> list[tuple[int, list[Update]]]:
-        arrivals = [
-            Arrival(str(event.session_id), event, event.seconds, (position, index))
-            for index, position, event in _numbered(events)
-        ]
+        """Each event's position and updates."""
+        arrivals, index, previous = [], 0, None
+        for position, event in events:
+            index, previous = index + 1 if position == previous else 0, position  # a record may hold several events
+            arrivals.append(Arrival(str(event.session_id), event, event.seconds, (position, index)))
         results = self.step.run(arrivals, self.sessions)
         for position, event in events:
             name = str(event.session_id)
-            if event.type == "end":
-                self._opened.pop(name, None)
-                self._closed.append((position, self.sessions[name]))
-            elif name not in self._opened and not self.sessions[name].ended:
-                self._opened[name] = position
+            if event.type == "end" or name not in self._opened:
+                self._note(name, position, event.type == "end")
         return [(position, updates) for (position, _), updates in zip(events, results, strict=True)]
+
+    def _note(self, name: str, position: int, is_end: bool) -> None:
+        session = self.sessions[name]
+        if is_end and (session.ended or not session.hung_up):
+            self._opened.pop(name, None)
+            self._closed.append((position, session))
+        if not session.ended:
+            self._opened.setdefault(name, position)
+            if session.hung_up:
+                self._hung_up.setdefault(name, (position, time.monotonic()))
+
+    def end_waits(self, position: int, is_live: bool = False) -> list[tuple[int, list[Update]]]:
+        """End the calls that hung up long before this record or, in live input, ten seconds ago."""
+        ended = []
+        while self._hung_up:
+            name, (at, moment) = next(iter(self._hung_up.items()))
+            if at >= position - REMEMBERED_RECORDS and not (is_live and time.monotonic() >= moment + HANGUP_SECONDS):
+                break
+            del self._hung_up[name]
+            if (session := self.sessions.get(name)) and session.hung_up and not session.ended:
+                updates, self.sessions[name] = self.step.end(session, "end")
+                self._note(name, position, is_end=True)
+                ended.append((at, updates))
+        return ended
 
     def forget_before(self, position: int) -> None:
         """Drop the calls that had ended long before this record."""
@@ -61,16 +85,8 @@ class RecordTracker:
             yield position, self.step.end(self.sessions.pop(name), "end-of-input")[0]
         self.sessions.clear()
         self._opened.clear()
+        self._hung_up.clear()
         self._closed.clear()
-
-
-def _numbered(events: Sequence[tuple[int, Event]]) -> Iterable[tuple[int, int, Event]]:
-    """Each event with its index within its record."""
-    index, previous = 0, None
-    for position, event in events:
-        index = index + 1 if position == previous else 0
-        previous = position
-        yield index, position, event
 
 
 class Tracker:
@@ -78,7 +94,7 @@ class Tracker:
 
     `model` is a bundle's folder, `rules` a TOML file, `speakers` maps further names to roles, and `masks` are
     further regular expressions to hide. `feed` or `fields` gives the shape of the events. `privacy` is "default" or
-    "strict", and `cues` is a TOML file of further words that announce a secret.
+    "strict", and `cues` is a TOML file of further words that announce a secret. The bundle's own settings hold too.
     """
 
     def __init__(
@@ -92,7 +108,7 @@ class Tracker:
         masks: Sequence[str] = (),
         idle_seconds: float = IDLE_SECONDS,
         send_text: bool = True,
-        privacy: str = "default",
+        privacy: str | None = None,
         cues: Path | str | None = None,
     ) -> None:
         settings = Settings(
@@ -118,8 +134,9 @@ class Tracker:
             for event in self._feed.decode(record if isinstance(record, bytes) else _as_json(record))
         ]
         self._calls.forget_before(self._seen)
+        results = self._calls.end_waits(self._seen, is_live=True) + self._calls.apply(decoded)
         self._seen += len(records)
-        return [update for _, updates in self._calls.apply(decoded) for update in updates]
+        return [update for _, updates in results for update in updates]
 
     def close(self) -> list[Update]:
         """End every open call, and give the summaries."""
@@ -132,6 +149,6 @@ class Tracker:
 def _as_json(record: Mapping[str, Any]) -> bytes:
     """Going through JSON holds Python's events to the same limits as Kafka's."""
     try:
-        return msgspec.json.encode(dict(record) if isinstance(record, Mapping) else record)
+        return msgspec.json.encode(dict(record) if type(record) is not dict and isinstance(record, Mapping) else record)
     except (TypeError, UnicodeError, RecursionError):
         raise InvalidEvent("the event holds a value that JSON cannot") from None

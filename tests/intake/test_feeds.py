@@ -63,14 +63,6 @@ def test_a_mapped_record_may_have_a_type_of_its_own():
     assert (event.type, event.text) == ("utterance", "Hi")
 
 
-def test_what_counts_as_a_repeat():
-    empty, spoken = (Event("c", speaker="agent", text=text, utterance_id=0) for text in (" ", "Hi"))
-    other_channel = Event("c", speaker="customer", text="Hi", utterance_id=0)
-    assert spoken.repeats == (spoken.identity,)
-    assert empty.repeats == (empty.identity, spoken.identity)
-    assert len({empty.identity, spoken.identity, other_channel.identity}) == 3
-
-
 def test_the_names_of_roles():
     names = ["Visitor", "visitor 1234", "HUMAN", "Bot", "gpt", "Supervisor", "user2"]
     assert list(map(Roles().of, names)) == [*["customer"] * 3, "agent", "agent", None, None]

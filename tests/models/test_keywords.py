@@ -2,7 +2,7 @@ import pytest
 
 from turntrack.core.session import Session, Turn
 from turntrack.intake.text import to_words, tokenize
-from turntrack.models.keywords import Keywords
+from turntrack.models.summary.keywords import Keywords
 
 
 def keywords_of(texts, shares):

@@ -8,7 +8,7 @@ from tests.support import ROOT, SPOKEN, end, say, traffic
 from turntrack import Summary, TopicUpdate, Tracker
 from turntrack.core.events import Event
 from turntrack.core.reading import revise, segments_of, settled_tags
-from turntrack.models.settling import best_paths
+from turntrack.models.settling import best_tags
 from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_RULES
 
@@ -35,9 +35,8 @@ def assert_settles(updates):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_best_path_is_the_best_of_all_well_formed_paths(seed):
-    begin, inside = np.random.default_rng(seed).random((2, 4, 3, 6), np.float32) ** 3
-    may_continue = np.array([0, 1, 0], np.float32)
-    topics, continued = best_paths(begin, inside, may_continue)
+    scores = np.random.default_rng(seed).random((4, 6, 6), np.float32) ** 3
+    begin, inside, choices = scores[:, :3], scores[:, 3:], best_tags(scores)
     paths = [
         path
         for path in itertools.product(itertools.product(range(3), (False, True)), repeat=4)
@@ -48,7 +47,10 @@ def test_the_best_path_is_the_best_of_all_well_formed_paths(seed):
         best = max(
             paths, key=lambda path: np.prod([chances[i, topic, +stays] for i, (topic, stays) in enumerate(path)])
         )
-        assert tuple(zip(topics[:, window], continued[:, window], strict=True)) == best
+        before = 1
+        for place, (topic, stays) in enumerate(best):
+            assert choices[place, before, window] == topic + 3 * stays
+            before = topic
 
 
 @pytest.mark.parametrize("model", [None, FIRST_RELEASE])

@@ -88,7 +88,9 @@ def test_either_release_can_go_on_from_what_masking_and_the_rules_of_the_other_h
         dict(zip(Session.__struct_fields__, msgspec.msgpack.decode(packed[len(records.head(packed)) :]), strict=False))
         for packed in (record, records.pack(records.stamp_of(record), sessions["call"]))
     )
+    old["time"] = float(old["time"])
     assert [type(new[name]) for name in old] == [type(value) for value in old.values()]
+    del new["progress"]["followed"]  # which the earlier release passes over too
     assert old["masking"] and new["masking"] == old["masking"]
     old["progress"]["stuck:stuck"] = [None, 0, None]  # its other way to write that there is no stay
     assert new["progress"] == {key: pytest.approx(noted, abs=2e-3) for key, noted in old["progress"].items()}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
+from turntrack.core.memo import memoised
 from turntrack.core.timestamps import Timestamp, epoch_seconds, whole
 
 MAX_EVENT_BYTES = 512 * 1024
@@ -28,6 +29,7 @@ AUDIO_TIME_PATTERN = whole(
     r"|[0-9](?:\.[0-9]+)?[Ee](?:-[0-9]{1,2}|\+?0?[0-8])|[Nn][Uu][Ll][Ll]"
 )
 _is_audio_time = re.compile(AUDIO_TIME_PATTERN).match
+stamp_seconds = memoised(epoch_seconds, 8192)  # an event's timestamp is checked, and then read twice
 
 
 class NotUtf8(InvalidEvent):
@@ -57,29 +59,22 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
         return self.text is not None and self.text != "" and not self.text.isspace()
 
     @property
-    def identity(self) -> str | None:
-        """What a repeat of this utterance shares with it. Each channel of a call may count its ids from 0."""
-        if self.utterance_id is None:
-            return None
-        # An empty final must leave its id free for the words that follow under it.
-        return self._spoken_identity if self.has_words else f"\n{self._spoken_identity}"
-
-    @property
-    def repeats(self) -> tuple[str, ...]:
-        """The identities of which this utterance would be a repeat: an empty final also repeats its words."""
-        identity = self.identity
-        if identity is None:
-            return ()
-        return (identity,) if identity == self._spoken_identity else (identity, self._spoken_identity)
-
-    @property
-    def _spoken_identity(self) -> str:
-        return f"{str(self.speaker).casefold()}\n{self.utterance_id}"
-
-    @property
     def seconds(self) -> float | None:
         """The event's own time, where it has one."""
-        return self.audio_time if self.timestamp is None else epoch_seconds(self.timestamp)
+        return self.audio_time if self.timestamp is None else stamp_seconds(self.timestamp)
+
+
+class Hangup(Event, gc=False):
+    """A vendor's end event. Its recogniser may still have the call's last words to send."""
+
+
+class LabelledStart(Event, gc=False):
+    """A vendor's start event that gives the role of each of the call's tracks."""
+
+    roles: dict[str, str] = {}
+
+
+_decode = msgspec.json.Decoder(Event).decode
 
 
 def parse_object(raw: bytes | None, most_bytes: int = MAX_EVENT_BYTES) -> dict[str, Any]:
@@ -118,19 +113,33 @@ def _is_too_deep(document: object) -> bool:
     return any(isinstance(node, dict | list) for node in level)
 
 
+def parse_plain(raw: bytes) -> Event | None:
+    """The event, if the record is plainly one of ours. This is quicker than `parse_object` and then `validate`."""
+    if len(raw) > MAX_EVENT_BYTES or raw.count(b"{") + raw.count(b"[") > MAX_NESTING:
+        return None
+    try:
+        return _checked(_decode(raw))
+    except (msgspec.DecodeError, UnicodeError):
+        return None
+
+
 def validate(fields: dict[str, Any]) -> Event:
     """The event, if the fields make one. `event_schema` states the same rules."""
     try:
         event = msgspec.convert(fields, Event)
     except msgspec.ValidationError:
         event = _convert_laxly(fields)
+    return _checked(event)
+
+
+def _checked(event: Event) -> Event:
     if event.type == "utterance":
         if event.speaker is None or event.text is None:
             raise InvalidEvent(f"an utterance needs `{'text' if event.text is None else 'speaker'}`")
     elif event.type not in KINDS:
         raise InvalidEvent(f"`type` is none of {', '.join(KINDS)}")
     if event.timestamp is not None:
-        epoch_seconds(event.timestamp)
+        stamp_seconds(event.timestamp)
     if event.meta and len(msgspec.json.encode(event.meta)) > MAX_META_BYTES:
         raise InvalidEvent(f"`meta` is larger than {MAX_META_BYTES:,} bytes")
     return event

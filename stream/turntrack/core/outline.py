@@ -36,16 +36,17 @@ class Outline(msgspec.Struct, array_like=True, gc=False):
 
     def add(self, tag: str, unfamiliar: bool) -> list[str]:
         """Take the next turn. Gives the subjects of the earlier turns that this decides."""
-        topic, flags, decided = tag[2:], b"\1" if unfamiliar else b"\0", []
-        if pieces := self.undecided:
-            last_topic, last_flags = pieces[-1]
-            held = len(last_flags) if len(pieces) == 1 else sum(len(flags) for _, flags in pieces)
-            if held < MAX_UNDECIDED and topic == last_topic and tag[0] != "B":
-                flags = pieces.pop()[1] + flags
-            elif held >= MAX_UNDECIDED or not (unfamiliar and last_flags[-1]):  # a run may go on in the next segment
-                decided = self.finish()
-        self.undecided.append((topic, flags))
+        topic, flag, decided = tag[2:], b"\1" if unfamiliar else b"\0", []
         self.unfamiliar_turns += unfamiliar
+        if pieces := self.undecided:
+            last_topic, flags = pieces[-1]
+            held = len(flags) if len(pieces) == 1 else sum(len(flags) for _, flags in pieces)
+            if held < MAX_UNDECIDED and topic == last_topic and tag[0] != "B":
+                pieces[-1] = last_topic, flags + flag
+                return []
+            if held >= MAX_UNDECIDED or not (unfamiliar and flags[-1]):  # a run may go on in the next segment
+                decided = self.finish()
+        self.undecided.append((topic, flag))
         return decided
 
     def finish(self, is_live: bool = False) -> list[str]:
@@ -94,6 +95,8 @@ def outline_of(tags: Sequence[str], unfamiliar: Sequence[float | None] | None = 
 
 def _subjects_of(pieces: list[_Piece], is_live: bool) -> list[str]:
     """A run of odd turns is unfamiliar. So is a segment of which half are odd, from where the first of them stands."""
+    if len(pieces) == 1 and 1 not in pieces[0][1]:  # as most are
+        return [pieces[0][0]] * len(pieces[0][1])
     # A short greeting or goodbye in odd words is no reason for calling.
     pieces = [
         (topic, bytes(len(flags)) if len(flags) <= SHORTEST_RUN and is_framing(topic) else flags)

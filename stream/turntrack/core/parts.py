@@ -21,7 +21,7 @@ class StepPart(Protocol):
         later part needs to know about a turn is noted on the turn, and not read from the session.
         """
 
-    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update] | None:
         """Fill in its fields of an ended call's summary, and give any updates that go before that."""
 
 

@@ -6,6 +6,7 @@ from turntrack.core.updates import Segment, Summary, TopicUpdate
 
 HORIZON = 8  # a turn is final once so many have followed it
 UNFAMILIAR_FROM = 0.5
+FITS_FROM = 0.5
 FRAMING_TOPICS = ("OPEN", "CLOSE")  # every call has them, so they are no reason for calling
 
 
@@ -44,6 +45,11 @@ def is_framing(topic: str) -> bool:
 def is_reason(topic: str) -> bool:
     """Whether it is a reason for calling. The empty topic stands for the tag O."""
     return bool(topic) and not is_framing(topic)
+
+
+def fits(fit: float | None) -> bool:
+    """Whether a turn's state's name may be shown as a fact. A model that cannot tell is taken at its word."""
+    return fit is None or fit >= FITS_FROM
 
 
 def is_unfamiliar(chance: float | None) -> bool:

@@ -45,7 +45,7 @@ class Settling(msgspec.Struct, array_like=True, gc=False):
     likelihoods: list[float] = []  # for each open tag, as in `Recent`
     unfamiliar: int = 0  # likewise
     evidence: Carry = msgspec.field(default_factory=Carry)
-    lost_turns: dict[str, int] = {}  # by topic, of the segments that the cap has dropped
+    lost_turns: dict[str, int] = {}  # only `packing` reads it
 
 
 class Totals(msgspec.Struct, array_like=True, gc=False):
@@ -58,7 +58,8 @@ class Totals(msgspec.Struct, array_like=True, gc=False):
     customer_words: int = 0
     has_roles: bool = False
     judged_turns: int = 0
-    unfamiliar_turns: int = 0  # as thought at the time; `Outline` begins from it when it takes a call over
+    unfamiliar_turns: int = 0  # only `packing` reads it
+    is_partial: bool = False  # the first release began the call, and counted none of its turns
 
 
 class Session(msgspec.Struct, array_like=True, gc=False):
@@ -66,7 +67,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     call: str
     ended: str | None = None  # why; such a record only guards against late and replayed events
     turns: int = 0
-    time: float | None = None
+    time: float | None = None  # of its last event, by the clock
     spoken: float | None = None  # the latest of the events' own times
     meta: bytes = b""  # JSON, whose integers MessagePack could not all hold
     recent_ids: bytes = b""
@@ -81,12 +82,20 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     progress: dict[str, Stored] = {}  # by rule
     cut: list[str] = []
     masking: Stored = ()  # what masking knows of the last turns, which is never a secret
-    settling: Settling | None = None
-    totals: Totals | None = None  # None in a call that an earlier release began, whose totals nobody knows
+    settling: Settling = msgspec.field(default_factory=Settling)
+    totals: Totals = msgspec.field(default_factory=Totals)
     audio_latest: float = 0.0
     audio_offset: float = 0.0  # what restarts have taken off `audio_time`
     audio_behind: float | None = None  # the last audio time, if it was far behind the latest
     parts: dict[str, Stored] = {}  # by a name that the part of the step chooses
+    clock_offset: float = 0.0  # what `time` has more than its last event's own, in a call that mixes kinds of time
+    downtime: float = 0.0  # the seconds since its last event for which nothing was listening
+    ends_at: float | None = None  # after a hang-up: the `time` until which late words are taken
+    roles: dict[str, str] | None = None  # by track, if its start event gave them
+
+    @property
+    def hung_up(self) -> bool:
+        return self.ends_at is not None
 
     def note_cut(self, name: str) -> None:
         if name not in self.cut:
@@ -94,6 +103,19 @@ class Session(msgspec.Struct, array_like=True, gc=False):
 
     def read_meta(self) -> Meta | None:
         return msgspec.json.decode(self.meta) if self.meta else None
+
+
+def extend_segments(segments: list[StoredSegment], tag: str, turn: int, speaker: str) -> bool:
+    """Add a call's next tag to its segments. Gives whether the oldest had to go."""
+    if tag[0] == "I":
+        segment, topic, start, _, initiator = segments[-1]
+        segments[-1] = (segment, topic, start, turn, initiator)
+    elif tag[0] == "B":
+        segments.append((segments[-1][0] + 1 if segments else 0, tag[2:], turn, turn, speaker))
+        if len(segments) > MAX_SEGMENTS:
+            del segments[0]
+            return True
+    return False
 
 
 class Recent(msgspec.Struct, gc=False):

@@ -70,7 +70,7 @@ class TopicUpdate(_Update, tag="topic"):
 
 
 class StateUpdate(_Update, tag="state"):
-    """Where in its flow the call stands after one turn."""
+    """Where in its flow the call stands after one turn. `fit` is the probability that `name` is true of the turn."""
 
     turn: int
     speaker: str
@@ -89,6 +89,7 @@ class StateUpdate(_Update, tag="state"):
     audio_time: float | None = None
     truncated: bool = False
     signals: dict[str, float] | None = None
+    fit: float | None = None
 
 
 class Segment(msgspec.Struct, gc=False):
@@ -140,7 +141,10 @@ class Summary(_Update, tag="session"):
 
 
 class Alert(_Update, tag="alert"):
-    """A rule has fired, at or after `turn`. `phrase` is the rule's phrase that was said."""
+    """A rule has fired, at or after `turn`. `phrase` is the rule's phrase that was said.
+
+    `caution` says why the alert may be wrong: it rests on an unchecked signal, or on a tracker not to be relied on.
+    """
 
     turn: int
     rule: str
@@ -148,6 +152,7 @@ class Alert(_Update, tag="alert"):
     severity: str
     meta: Meta | None = None
     phrase: str | None = None
+    caution: str | None = None
 
 
 class Refusal(_Update, tag="refusal"):

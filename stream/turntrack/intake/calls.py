@@ -1,6 +1,7 @@
 """Which call an event belongs to: ends, idle gaps, repeats and `meta`. The step and every reader ask here."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, MutableMapping
 from hashlib import blake2b
@@ -10,13 +11,14 @@ import msgspec
 
 from turntrack.core import timing
 from turntrack.core.errors import TurntrackError
-from turntrack.core.events import Event, Meta
+from turntrack.core.events import Event, Hangup, LabelledStart, Meta
 from turntrack.core.meta import merge_meta
-from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session, Totals
+from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session
 from turntrack.core.updates import EndReason
 
 log = logging.getLogger(__name__)
 IDLE_SECONDS = 1800.0
+HANGUP_SECONDS = 10.0  # after a vendor's end event, for which its recogniser's last words are awaited
 CLOSED_SECONDS = 600.0  # after an end event, for which its call's id stays taken
 # After an idle end at which a secret was due, for which a service still knows to hide the answer.
 UNANSWERED_SECONDS = 86_400.0
@@ -31,7 +33,7 @@ class Placement(msgspec.Struct, gc=False):
 
     session: Session | None = None
     silence: float = 0.0  # the seconds since the open call's last event
-    idle: Session | None = None  # the call that this silence has ended
+    ended: Session | None = None  # the call that this silence has ended
     refused_by: Session | None = None  # the ended call, for an utterance that came too late
 
 
@@ -45,76 +47,93 @@ class CallRules:
 
     def place(self, event: Event, time: float | None, origin: object, slot: Hashable, sessions: Sessions) -> Placement:
         """`origin` is the event's place in the input, which names a call that it opens."""
-        placement, session = Placement(), sessions.get(slot)
-        if session is not None:
-            silence = _silence(session, event, time)
-            if session.ended == "end" and silence <= CLOSED_SECONDS:
-                return Placement(refused_by=session if event.type == "utterance" else None)
-            if not session.ended:
-                if silence <= self._idle_seconds or event.type == "end":
-                    return placement if self._is_repeat(session, event) else Placement(session, silence)
-                placement.silence, placement.idle = silence, session
+        before, silence, goes_on = sessions.get(slot), 0.0, False
+        if before is not None:
+            silence = timing.silence_before(before, event, time)
+            if before.ended == "end" if before.ends_at is None else (before.time or 0) + silence > before.ends_at:
+                if silence <= CLOSED_SECONDS:
+                    return Placement(refused_by=before if event.type == "utterance" else None)
+            elif goes_on := silence <= self._idle_seconds or event.type == "end":
+                if event.utterance_id is not None and self._is_repeat(before, event):
+                    return Placement()
+                if not before.ended:
+                    return Placement(before, silence)
 
         name = str(event.session_id)
         call = blake2b(f"{origin} {name}".encode(), digest_size=8).hexdigest()
-        masking = session.masking if session else ()  # a secret may be given long after it was asked for
-        sessions[slot] = session = Session(name, call, time=time, totals=Totals(), masking=masking)
+        sessions[slot] = session = Session(name, call, time=time)
+        if before is not None:
+            session.masking, session.roles = before.masking, before.roles  # a secret may come long after its question
+            if goes_on:  # the call before was deleted, or was only a hang-up that overtook its words
+                session.recent_ids, session.ends_at = before.recent_ids, before.ends_at
+        ended = before if before and not before.ended else None
         if event.type == "end":  # nothing to sum up, but late utterances must not open a call
             session.ended = "end"
-        else:
-            self._is_repeat(session, event)  # only to remember its id
-            placement.session = session
-        return placement
+            _note_hangup(session, event, time)
+            return Placement(None, silence, ended)
+        self._is_repeat(session, event)  # only to remember its id
+        return Placement(session, silence, ended)
 
     def enter(self, event: Event, time: float | None, slot: Hashable, sessions: Sessions) -> bool:
         """Take in the event's time and `meta`, and an end. Gives whether it was spoken before an earlier turn."""
         session = sessions[slot]
+        session.downtime = 0.0
         out_of_order = timing.note_time(session, event)
-        if time is not None and (session.time is None or _silence(session, event, time) > 0):
-            session.time = _call_time(session, event, time)
+        if time is not None:
+            timing.move_clock(session, event, time)
         if event.meta:
             merged, was_cut = merge_meta(session.read_meta(), event.meta)
             session.meta = msgspec.json.encode(merged)
             if was_cut:
                 session.note_cut("meta")
-        if event.type == "end":
+        if event.type == "utterance":
+            if session.roles:
+                event.speaker = session.roles.get(str(event.speaker), event.speaker)
+        elif isinstance(event, LabelledStart):
+            session.roles = event.roles
+        elif event.type == "end" and not _note_hangup(session, event, time):
             sessions[slot] = closed(session, "end")
         return out_of_order
 
     def _is_repeat(self, session: Session, event: Event) -> bool:
-        """Whether the call has had this utterance id lately. Remembers it if not."""
-        identity = event.identity
-        if identity is None or event.type != "utterance":
+        """Whether the speaker has used this utterance id lately. Remembers it if not."""
+        if event.utterance_id is None or event.type != "utterance":
             return False
-        digest = _digest(identity)
-        if digest in session.recent_ids:
-            return True
-        other_names = [] if event.has_words else [*event.repeats]
-        if not session.totals:  # a record of the first release knows an utterance by its bare id
-            other_names.append(str(event.utterance_id))
-        if other_names and any(_digest(name) in session.recent_ids for name in other_names):
-            return True
+        name = f"{str(event.speaker).casefold()}\n{event.utterance_id}"  # each channel may count its ids from 0
+        # An empty final repeats the words under its id, but must leave the id free for words that follow.
+        names = [name] if event.has_words else [name, f"\n{name}"]
+        if session.totals.is_partial:  # the first release kept a hash of the bare id, which cannot be upgraded
+            names.insert(0, str(event.utterance_id))
+        for name in names:
+            digest = blake2b(name.encode(), digest_size=ID_DIGEST_BYTES).digest()
+            if digest in session.recent_ids:
+                return True
         session.recent_ids = (session.recent_ids + digest)[-self._remembered_ids * ID_DIGEST_BYTES :]
         return False
 
 
+def _note_hangup(session: Session, end: Event, time: float | None) -> bool:
+    """Gives whether the end is a vendor's, which starts a wait. One without a time waits for whatever runs the step."""
+    if isinstance(end, Hangup) and session.ends_at is None:
+        session.ends_at = math.inf if time is None or session.time is None else session.time + HANGUP_SECONDS
+    return isinstance(end, Hangup)
+
+
 def closed(session: Session, reason: EndReason) -> Session:
     """The record that takes an ended call's place."""
-    masking = session.masking if reason == "idle" else ()
-    return Session(session.id, session.call, reason, time=session.time, masking=masking)
+    record = Session(session.id, session.call, reason, time=session.time and session.time - session.clock_offset)
+    if reason == "idle":
+        record.masking, record.roles = session.masking, session.roles
+    return record
 
 
-def _call_time(session: Session, event: Event, time: float) -> float:
-    """A caller with no clock of its own goes by the audio time, which may have started again."""
-    return time + session.audio_offset if session.audio_offset and time == event.audio_time else time
-
-
-def _silence(session: Session, event: Event, time: float | None) -> float:
-    return 0.0 if session.time is None or time is None else _call_time(session, event, time) - session.time
-
-
-def _digest(name: str) -> bytes:
-    return blake2b(name.encode(), digest_size=ID_DIGEST_BYTES).digest()
+def deleted(session: Session) -> Session:
+    """The record that takes a deleted call's place. It has no words, but knows a retry, and that a secret is due."""
+    if session.ended:
+        return session
+    record = closed(session, "idle")
+    record.recent_ids, record.ends_at = session.recent_ids, session.ends_at
+    return record
 
 
 class RecordedCall:
@@ -158,7 +177,7 @@ class CallReader:
         is_timed = is_first or not as_written
         placement = self._rules.place(event, time if is_timed else None, self._position, name, sessions)
         self.refused += placement.refused_by is not None
-        if placement.idle:
+        if placement.ended and not placement.ended.hung_up:
             self.split_ids.add(name)
         session = placement.session
         if session is None:

@@ -3,8 +3,19 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from msgspec.structs import asdict
+
 from turntrack.core.errors import InvalidEvent, TurntrackError
-from turntrack.core.events import KINDS, MAX_EVENT_BYTES, Event, parse_object, validate
+from turntrack.core.events import (
+    KINDS,
+    MAX_EVENT_BYTES,
+    Event,
+    Hangup,
+    LabelledStart,
+    parse_object,
+    parse_plain,
+    validate,
+)
 from turntrack.intake import vendors
 from turntrack.intake.framing import unframed
 from turntrack.intake.markup import event_text
@@ -74,8 +85,11 @@ class Feed:
         check_fields(fields or {})
         self.shape = shape
         self._fields = fields
+        self._is_ours = shape == "turntrack" and not fields
 
     def decode(self, raw: bytes | None) -> list[Event]:
+        if self._is_ours and raw and (event := parse_plain(raw)):
+            return _finals([event])
         return self.convert(parse_object(raw and unframed(raw), _MAX_RECORD_BYTES.get(self.shape, MAX_EVENT_BYTES)))
 
     def convert(self, record: Fields) -> list[Event]:
@@ -84,12 +98,25 @@ class Feed:
             if "type" not in self._fields and has_own_type(record):
                 del record["type"]
         try:
-            events = [event for event in map(validate, SHAPES[self.shape](record)) if event.final is not False]
+            return _finals(map(validate if self.shape == "turntrack" else _vendors_event, SHAPES[self.shape](record)))
         except KeyError as error:
             raise InvalidEvent(f"the {self.shape} record lacks `{error.args[0]}`") from None
         except (AttributeError, TypeError, ValueError, OverflowError):
             raise InvalidEvent(f"a field of the {self.shape} record has the wrong type") from None
-        for event in events:
-            if event.text:
-                event.text = event_text(event.text)
-        return events
+
+
+def _vendors_event(fields: Fields) -> Event:
+    event = validate(fields)
+    if event.type == "end":
+        return Hangup(**asdict(event))
+    return LabelledStart(**asdict(event), roles=fields["roles"]) if fields.get("roles") else event
+
+
+def _finals(events: Iterable[Event]) -> list[Event]:
+    """Without the partial results, and without markup in the text."""
+    finals = []
+    for event in events:
+        if event.final is not False:
+            event.text = event.text and event_text(event.text)
+            finals.append(event)
+    return finals

@@ -21,12 +21,12 @@ class EncoderCache(Generic[_Input]):
         """[text, feature], for one text or more. `inputs` has what the encoder reads of each, such as its tokens."""
         if len(self._newer) >= self._size:
             self._newer, self._older = {}, self._newer
-        rows, missing = self._newer, {}
+        rows, older, missing = self._newer, self._older, {}  # another thread may swap the two
         for text, given in zip(texts, inputs, strict=True):
             if text in rows:
                 continue
-            if text in self._older:
-                rows[text] = self._older[text]
+            if text in older:
+                rows[text] = older[text]
             else:
                 missing[text] = given
         if missing:

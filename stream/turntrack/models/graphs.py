@@ -1,7 +1,7 @@
 """Runs a model's two ONNX graphs: an encoder for each utterance, and a step that carries values through a call."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, repeat
 
@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 
 from turntrack.core.errors import TurntrackError
+from turntrack.core.memo import memoised
 from turntrack.core.session import Carry, Session, Turn
 from turntrack.intake.speakers import Roles
 from turntrack.intake.text import MAX_TOKENS, PADDING, UNKNOWN, Vocabulary, to_words, tokenize
@@ -19,6 +20,7 @@ from turntrack.models.waves import Array
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
 _FEW_UTTERANCES = 12  # as in live traffic; putting so few in groups costs more than their padding
 _PADDING_FLOATS = 40_000  # computing more padding than this takes longer than another run of the encoder
+_KNOWN_SPEAKERS = 1024
 
 
 # For a program that imported ONNX Runtime before turntrack could set its variable.
@@ -40,95 +42,82 @@ def load_graph(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSe
     return open_graph(bundle.read(part, role))
 
 
-class ModelGraphs:
-    def __init__(self, bundle: Bundle, part: Part, carry_of: Callable[[Session], Carry]) -> None:
-        self.id = part.id
-        self.shares = bundle.word_shares(part)
-        self.vocabulary = Vocabulary(list(self.shares))
-        self._speakers = _speaker_ids(part.speakers)
-        self._encoder = load_graph(bundle, part, "encoder.onnx")
-        self._step = load_graph(bundle, part, "step.onnx")
-        self.features: int = self._encoder.get_outputs()[0].shape[1]
-        self.outputs: list[str] = [output.name for output in self._step.get_outputs()]  # the carried values come last
-        initial = json.loads(self._step.get_modelmeta().custom_metadata_map["carry"])
-        self._initial = np.array(initial, "<f4").tobytes()
-        self._carry_of = carry_of
+class EncoderGraph:
+    """From the tokens of each utterance to its features."""
 
-    def speaker_id(self, speaker: str) -> int:
-        """0 for a speaker that the model has not met."""
-        return self._speakers.get(speaker.casefold(), 0)
+    def __init__(self, bundle: Bundle, part: Part, before: int = 0, after: int = 1) -> None:
+        """The graph needs so much padding `before` and `after` an utterance."""
+        self._vocabulary = Vocabulary(list(bundle.word_shares(part)))
+        self._graph = load_graph(bundle, part, "encoder.onnx")
+        self._before, self._after = before, after
+        self.features: int = self._graph.get_outputs()[0].shape[1]
 
-    def encode(self, utterances: Sequence[list[int]], before: int = 0, after: int = 1) -> Array:
-        """Features [utterance, feature] of token ids, with so much padding around each."""
-        if 0 < len(utterances) <= _FEW_UTTERANCES:
-            kept = [ids[:MAX_TOKENS] for ids in utterances]
-            end = max(map(len, kept)) + after
-            rows = [[PADDING] * before + ids + [PADDING] * (end - len(ids)) for ids in kept]
-            return self._run_encoder(np.array(rows, np.int64).T)
-
-        lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
-        return self._encode_joined(np.fromiter(chain.from_iterable(utterances), np.int64), lengths, before, after)
-
-    def encode_tokens(self, utterances: Sequence[list[str]], before: int = 0, after: int = 1) -> Array:
-        """As `encode`, from the tokens themselves, which are all looked up in one pass."""
+    def __call__(self, utterances: Sequence[list[str]]) -> Array:
+        """[utterance, feature]"""
         if len(utterances) <= _FEW_UTTERANCES:
-            return self.encode(list(map(self.vocabulary.encode, utterances)), before, after)
-        lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
-        ids = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
-        return self._encode_joined(np.fromiter(ids, np.int64, lengths.sum()), lengths, before, after)
+            kept = list(map(self._vocabulary.encode, utterances))
+            end = max(map(len, kept)) + self._after
+            rows = [[PADDING] * self._before + ids + [PADDING] * (end - len(ids)) for ids in kept]
+            return self._run(np.array(rows, np.int64).T)
 
-    def _encode_joined(self, ids: Array, lengths: Array, before: int, after: int) -> Array:
-        """`ids` has the utterances end to end."""
+        lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
+        found = map(self._vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
+        ids = np.append(np.fromiter(found, np.int64, lengths.sum()), PADDING)  # the utterances end to end
         starts, lengths = lengths.cumsum() - lengths, np.minimum(lengths, MAX_TOKENS)
-        ids = np.append(ids, PADDING)
         features = np.empty((len(lengths), self.features), np.float32)
-        for rows in self._of_like_length(lengths, before + after):
-            places = np.arange(-before, lengths[rows[0]] + after)[:, None]
-            is_word = (places >= 0) & (places < lengths[rows])  # [position, utterance]
-            features[rows] = self._run_encoder(ids[np.where(is_word, starts[rows] + places, -1)])
+        for group in self._of_like_length(lengths):
+            places = np.arange(-self._before, lengths[group[0]] + self._after)[:, None]
+            is_word = (places >= 0) & (places < lengths[group])  # [position, utterance]
+            features[group] = self._run(ids[np.where(is_word, starts[group] + places, -1)])
         return features
 
-    def _of_like_length(self, lengths: Array, margin: int) -> Iterator[Array]:
+    def _of_like_length(self, lengths: Array) -> Iterator[Array]:
         """The rows in groups, each with its longest first, so that little padding is computed."""
         waiting = lengths.argsort()[::-1]
         while len(waiting):
             longest = lengths[waiting[0]]
-            fitting = waiting[: 1 + _CHUNK_FLOATS // ((longest + margin) * self.features)]
+            fitting = waiting[: 1 + _CHUNK_FLOATS // ((self._before + longest + self._after) * self.features)]
             padding = (longest - lengths[fitting]).cumsum() * self.features
             size = padding.searchsorted(_PADDING_FLOATS)
             yield waiting[:size]
             waiting = waiting[size:]
 
-    def _run_encoder(self, tokens: Array) -> Array:
-        features: Array = self._encoder.run(["features"], {"tokens": tokens})[0]
+    def _run(self, tokens: Array) -> Array:
+        features: Array = self._graph.run(["features"], {"tokens": tokens})[0]
         return features
+
+
+class StepGraph:
+    """From a turn's inputs and its call's carried values to the turn's outputs and the values to carry on."""
+
+    def __init__(self, bundle: Bundle, part: Part, carry_of: Callable[[Session], Carry]) -> None:
+        graph = load_graph(bundle, part, "step.onnx")
+        self.inputs: list[str] = [given.name for given in graph.get_inputs()]
+        self.outputs: list[str] = [output.name for output in graph.get_outputs()]  # the carried values come last
+        self._run = partial(graph.run, self.outputs)
+        self._initial = np.array(json.loads(graph.get_modelmeta().custom_metadata_map["carry"]), "<f4").tobytes()
+        self._model, self._carry_of = part.id, carry_of
+        ids = _speaker_ids(part.speakers)
+        # 0 stands for a speaker that the model has not met.
+        self.speaker_id: Callable[[str], int] = memoised(lambda name: ids.get(name.casefold(), 0), _KNOWN_SPEAKERS)
 
     def with_rebuilds(self, turns: list[Turn]) -> list[Turn]:
         """The turns, after the windows of those sessions whose carried values another model made."""
         rebuilds = []
         for turn in turns:
             carry = self._carry_of(turn.session)
-            if carry.model != self.id:
-                carry.model, carry.values = self.id, self._initial
+            if carry.model != self._model:
+                carry.model, carry.values = self._model, self._initial
                 for index, (speaker, text) in enumerate(turn.earlier):
                     tokens = tokenize(text)
                     words = to_words(text, tokens)
                     rebuilds.append(Turn(turn.session, -1, speaker, text, tokens, words, turn.earlier[:index]))
         return rebuilds + turns
 
-    def advance(self, turns: Sequence[Turn], inputs: Mapping[str, Array]) -> list[Array]:
-        """Step each session through its turns, and give the step graph's outputs for every turn."""
-        carries = [self._carry_of(turn.session) for turn in turns]
-        return waves.advance(carries, inputs, partial(self._step.run, self.outputs))
-
-
-def each_text_once(turns: list[Turn], encode: Callable[[list[Turn]], Array]) -> Array:
-    """A row for each turn. Calls repeat many lines, from "yes" to the agents' scripts, and each is encoded once."""
-    by_text = {turn.text: turn for turn in turns}
-    if len(by_text) == len(turns):
-        return encode(turns)
-    rows = {text: row for row, text in enumerate(by_text)}
-    return encode(list(by_text.values()))[[rows[turn.text] for turn in turns]]
+    def advance(self, turns: list[Turn], inputs: dict[str, Array], wanted: int) -> list[Array]:
+        """Step each session through its turns. Gives each output's rows for the last so many `wanted` turns."""
+        outputs = waves.advance([self._carry_of(turn.session) for turn in turns], inputs, self._run)
+        return outputs if wanted == len(turns) else [rows[-wanted:] for rows in outputs]
 
 
 def _speaker_ids(speakers: Sequence[str]) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """The live topic tracker: a well-formed BIO tag for each turn."""
 
-from collections import OrderedDict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from operator import attrgetter
 from typing import NamedTuple
@@ -9,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from turntrack.core.reading import is_unfamiliar
-from turntrack.core.session import MAX_SEGMENTS, Session, Turn
-from turntrack.core.updates import Summary, TopicUpdate, Update
+from turntrack.core.session import Session, Turn, extend_segments
+from turntrack.core.updates import Summary, TopicUpdate
 from turntrack.intake.text import tokenize
 from turntrack.models import settling
 from turntrack.models.bundle import Bundle
-from turntrack.models.graphs import ModelGraphs, each_text_once
+from turntrack.models.cache import EncoderCache
+from turntrack.models.graphs import EncoderGraph, StepGraph
 from turntrack.models.waves import Array
 
 NO_SPEAKER = -1  # marks the places in a context that lie before the call began
-_CACHED_UTTERANCES = 50_000
+_WINDOWED_CACHE = 25_000  # utterances, for a model that reads the last turns of every open call again
 
 
 class Decoder:
@@ -34,12 +34,12 @@ class Decoder:
         self._inside = [tag[0] == "I" for tag in tags]
         self._topic_weight = topic_weight
         partners = {"B": "I", "I": "B", "O": "O"}
-        self._partner = [tags.index(partners[tag[0]] + tag[1:]) for tag in tags]
+        self._partner = np.array([tags.index(partners[tag[0]] + tag[1:]) for tag in tags])
         self._may_follow = cache(self._tags_after)
-        self._has_partner = np.array([tag != "O" for tag in tags])
+        self._has_partner = np.array([tag != "O" for tag in tags], np.float32)
 
     def worth(self, probabilities: Array) -> Array:
-        topic = probabilities + probabilities[:, self._partner] * self._has_partner
+        topic = probabilities + probabilities.take(self._partner, axis=1) * self._has_partner
         worth: Array = probabilities + self._topic_weight * topic
         return worth
 
@@ -65,10 +65,22 @@ class Inference(NamedTuple):
 class TopicModel:
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.topic_part()
-        self.graphs = ModelGraphs(bundle, part, attrgetter("topic_carry"))
+        self._encoder = EncoderGraph(bundle, part, part.width, part.width - 1)
+        self._features = EncoderCache(self._encoder)
+        self._window_features = EncoderCache[str](self._encode_texts, _WINDOWED_CACHE)
+        self._step = StepGraph(bundle, part, attrgetter("topic_carry"))
         self._decoder = Decoder(part.tags, part.topic_weight)
         self._settler = settling.Settler(part.tags, part.lags, part.id, part.late_beginning)
-        self._pooled: OrderedDict[str, Array] = OrderedDict()
+
+    def track(self, turns: list[Turn]) -> None:
+        for turn, update in zip(turns, self.update(turns), strict=True):
+            turn.updates.append(update)
+
+    def sum_up(self, session: Session, summary: Summary) -> None:
+        settling.sum_up(session, summary, self.part.least_turns)
+
+    def update(self, turns: list[Turn]) -> list[TopicUpdate]:
+        return self.read(turns, self.infer(turns))
 
     def probabilities(self, turns: list[Turn]) -> Array:
         """[turn, tag]. Moves the sessions' carried values on."""
@@ -76,90 +88,61 @@ class TopicModel:
 
     def infer(self, turns: list[Turn]) -> Inference:
         """Moves the sessions' carried values on."""
-        run = self.graphs.with_rebuilds(turns)
+        run = self._step.with_rebuilds(turns)
         if self.part.context == 1:
-            features = each_text_once(run, lambda turns: self._pool([turn.tokens for turn in turns]))[:, None]
-            speakers = np.array([self.graphs.speaker_id(turn.speaker) for turn in run])[:, None]
+            features = self._features([turn.text for turn in run], [turn.tokens for turn in run])[:, None]
+            speakers = np.array([self._step.speaker_id(turn.speaker) for turn in run])[:, None]
         else:
             features, speakers = self._contexts(run)
-        outputs = self.graphs.advance(run, {"features": features, "speakers": speakers})
-        found = {name: rows[-len(turns) :] for name, rows in zip(self.graphs.outputs, outputs, strict=False)}
+        outputs = self._step.advance(run, {"features": features, "speakers": speakers}, len(turns))
+        found = dict(zip(self._step.outputs, outputs, strict=False))
         live = found["probabilities"]
-        return Inference(
-            live, found.get("newest", live[:, None]), found.get("unfamiliar"), found.get("unfamiliar_turns")
-        )
-
-    def _pool(self, utterances: list[list[str]]) -> Array:
-        return self.graphs.encode_tokens(utterances, self.part.width, self.part.width - 1)
+        newest = found["newest"] if "newest" in found else live[:, None]
+        return Inference(live, newest, found.get("unfamiliar"), found.get("unfamiliar_turns"))
 
     def _contexts(self, turns: list[Turn]) -> tuple[Array, Array]:
-        """Features and speakers of each turn and those before it. A cache spares the window a second pooling."""
-        size, pooled = self.part.context, self._pooled
+        """Features and speakers of each turn and those before it, for the paper's windowed models."""
+        size = self.part.context
         contexts = [[*turn.earlier, (turn.speaker, turn.text)][-size:] for turn in turns]
-        tokens = {turn.text: turn.tokens for turn in turns}
-        if missing := list({text for context in contexts for _, text in context if text not in pooled}):
-            rows = self._pool([tokens.get(text) or tokenize(text) for text in missing])
-            pooled.update(zip(missing, map(np.copy, rows), strict=True))
-        features = np.zeros((len(turns), size, self.graphs.features), np.float32)
+        is_turn = np.arange(size) >= size - np.array(list(map(len, contexts)))[:, None]
+        texts = [text for context in contexts for _, text in context]
+        features = np.zeros((len(turns), size, self._encoder.features), np.float32)
+        features[is_turn] = self._window_features(texts, texts)
         speakers = np.full((len(turns), size), NO_SPEAKER)
-        for row, context in enumerate(contexts):
-            for place, (speaker, text) in enumerate(context, size - len(context)):
-                features[row, place], speakers[row, place] = pooled[text], self.graphs.speaker_id(speaker)
-                pooled.move_to_end(text)
-        while len(pooled) > _CACHED_UTTERANCES:
-            pooled.popitem(last=False)
+        speakers[is_turn] = [self._step.speaker_id(speaker) for context in contexts for speaker, _ in context]
         return features, speakers
 
-    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
-        return enumerate(self.update(turns))
-
-    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
-        settling.sum_up(session, summary, self.part.least_turns)
-        return ()
-
-    def update(self, turns: list[Turn]) -> list[TopicUpdate]:
-        return self.read(turns, self.infer(turns))
+    def _encode_texts(self, texts: list[str]) -> Array:
+        return self._encoder(list(map(tokenize, texts)))
 
     def read(self, turns: list[Turn], inference: Inference) -> list[TopicUpdate]:
         """Each turn's live tag, whether its subject is familiar, and what it changes in the turns before it."""
-        settlings = self._settler.take_over(turns)  # before this batch's live tags reach the sessions
-        updates = self.tag(turns, inference.probabilities)
+        updates = self._tag(turns, inference.probabilities)
         if inference.unfamiliar is not None:
-            chances = inference.unfamiliar.ravel().astype(float).round(4).tolist()
-            for turn, update, chance in zip(turns, updates, chances, strict=True):
-                turn.unfamiliar = update.unfamiliar = chance
-        if inference.unfamiliar_turns is not None:
-            for row in np.flatnonzero(inference.unfamiliar_turns > 1).tolist():
-                if is_unfamiliar(turns[row].unfamiliar):
-                    updates[row].unfamiliar_since = turns[row].number + 1 - int(inference.unfamiliar_turns.item(row))
-        self._settler.settle(turns, settlings, inference.newest, updates)
+            for row, (turn, (chance,)) in enumerate(zip(turns, inference.unfamiliar.tolist(), strict=True)):
+                turn.unfamiliar = updates[row].unfamiliar = round(chance * 1e4) / 1e4
+                turn.session.totals.judged_turns += 1
+                if is_unfamiliar(turn.unfamiliar) and inference.unfamiliar_turns is not None:
+                    updates[row].unfamiliar_since = turn.number + 1 - max(1, int(inference.unfamiliar_turns.item(row)))
+        self._settler.settle(turns, inference.newest, updates)
         return updates
 
-    def tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:
+    def _tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:
         decoder, model = self._decoder, self.part.id
         worth = decoder.worth(probabilities)
         updates = []
         for row, (turn, best) in enumerate(zip(turns, worth.argmax(1).tolist(), strict=True)):
-            session, number = turn.session, turn.number
+            session, number, speaker = turn.session, turn.number, turn.speaker
             index = decoder.choose(best, worth, row, session.topic)
             tag, segments = decoder.tags[index], session.segments
             turn.topic = session.topic = topic = decoder.topics[index]
-            segment = changed = None
-            if topic is not None and tag[0] == "I":
-                segment, _, start, _, initiator = segments[-1]
-                segments[-1] = (segment, topic, start, number, initiator)
-            elif topic is not None:
-                segment = segments[-1][0] + 1 if segments else 0
-                changed = not segments or segments[-1][1] != topic
-                segments.append((segment, topic, number, number, turn.speaker))
-                if len(segments) > MAX_SEGMENTS:
-                    del segments[0]
-                    session.note_cut("segments")
+            changed = (not segments or segments[-1][1] != topic) if tag[0] == "B" else None
+            if extend_segments(segments, tag, number, speaker):
+                session.note_cut("segments")
+            segment = segments[-1][0] if topic else None
             confidence = round(probabilities.item(row, index) * 1e4) / 1e4
             name = f"{session.call}.topic.{number}"
             updates.append(
-                TopicUpdate(
-                    name, session.id, number, turn.speaker, tag, topic, confidence, segment, model, None, changed
-                )
+                TopicUpdate(name, session.id, number, speaker, tag, topic, confidence, segment, model, None, changed)
             )
         return updates
