@@ -1,16 +1,20 @@
 """The records of each vendor's live feed, as the fields of our events."""
 
+import logging
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from turntrack.core.events import parse_object
 from turntrack.intake.markup import exported_text
+from turntrack.intake.speakers import Roles
 
+log = logging.getLogger(__name__)
 Fields = dict[str, Any]
 
 _LCA_NOT_SPEECH = ("AGENT_ASSISTANT", "CATEGORY_MATCH", "AGENT_VOICETONE", "CALLER_VOICETONE")
 _LCA_CHANNELS = {"ch_0": "CALLER", "ch_1": "AGENT"}
+_TWILIO_LABELS = {"inbound_track": "InboundTrackLabel", "outbound_track": "OutboundTrackLabel"}
 _TWILIO_ENDINGS = ("completed", "busy", "failed", "no-answer", "canceled")
 
 
@@ -100,7 +104,16 @@ def twilio(record: Fields) -> Iterator[Fields]:
     # `transcription-stopped` ends nothing: it is also sent when transcription pauses for a payment.
     kind = record["TranscriptionEvent"]
     if kind == "transcription-started":
-        yield call | {"type": "start"}
+        labels = {track: str(record.get(key, "")) for track, key in _TWILIO_LABELS.items()}
+        roles = {track: role for track, label in labels.items() if (role := Roles().of(label))}
+        yield call | {"type": "start", "roles": roles}
+    elif kind == "transcription-error":
+        cause = record.get("TranscriptionErrorCode"), record.get("TranscriptionError")
+        log.warning(
+            "Twilio cannot transcribe the call %.64r, so turns may be missing: error %.16r, %.200r",
+            call["session_id"],
+            *cause,
+        )
     elif kind == "transcription-content" and _has_words(text := _as_object(record["TranscriptionData"])["transcript"]):
         yield call | {
             "speaker": record["Track"],
