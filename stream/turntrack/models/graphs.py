@@ -92,7 +92,6 @@ class StepGraph:
 
     def __init__(self, bundle: Bundle, part: Part, carry_of: Callable[[Session], Carry]) -> None:
         graph = load_graph(bundle, part, "step.onnx")
-        self.inputs: list[str] = [given.name for given in graph.get_inputs()]
         self.outputs: list[str] = [output.name for output in graph.get_outputs()]  # the carried values come last
         self._run = partial(graph.run, self.outputs)
         self._initial = np.array(json.loads(graph.get_modelmeta().custom_metadata_map["carry"]), "<f4").tobytes()

@@ -14,6 +14,7 @@ from turntrack.intake.text import tokenize
 from turntrack.models import settling
 from turntrack.models.bundle import Bundle
 from turntrack.models.cache import EncoderCache
+from turntrack.models.encoder import ENCODER, load_encoder
 from turntrack.models.graphs import EncoderGraph, StepGraph
 from turntrack.models.waves import Array
 
@@ -68,6 +69,7 @@ class TopicModel:
         self._encoder = EncoderGraph(bundle, part, part.width, part.width - 1)
         self._features = EncoderCache(self._encoder)
         self._window_features = EncoderCache[str](self._encode_texts, _WINDOWED_CACHE)
+        self._sentences = load_encoder(bundle.read(part, ENCODER)) if ENCODER in part.files else None
         self._step = StepGraph(bundle, part, attrgetter("topic_carry"))
         self._decoder = Decoder(part.tags, part.topic_weight)
         self._settler = settling.Settler(part.tags, part.lags, part.id, part.late_beginning)
@@ -94,7 +96,10 @@ class TopicModel:
             speakers = np.array([self._step.speaker_id(turn.speaker) for turn in run])[:, None]
         else:
             features, speakers = self._contexts(run)
-        outputs = self._step.advance(run, {"features": features, "speakers": speakers}, len(turns))
+        inputs = {"features": features, "speakers": speakers}
+        if self._sentences:
+            inputs["vectors"] = self._sentences.of_turns(run)
+        outputs = self._step.advance(run, inputs, len(turns))
         found = dict(zip(self._step.outputs, outputs, strict=False))
         live = found["probabilities"]
         newest = found["newest"] if "newest" in found else live[:, None]
