@@ -15,6 +15,7 @@ from unittest.mock import patch
 
 import typer
 
+from turntrack.core.session import Session
 from turntrack.intake.masking import Masker
 from turntrack.intake.preparation import LEVELS, Preparer
 from turntrack_training.privacy.chats import Line, read_chats
@@ -30,12 +31,12 @@ Mask = Callable[[str, str, str], str]  # call, speaker, text
 
 def _ours(level: str) -> Mask:
     prepare = Preparer(privacy=level)
-    contexts: dict[str, list[Any]] = defaultdict(list)
-    return lambda call, speaker, text: prepare.in_call(speaker, text, contexts[call])[1]
+    sessions: dict[str, Session] = defaultdict(lambda: Session("", ""))
+    return lambda call, speaker, text: prepare.next_turn(sessions[call], speaker, text).text
 
 
 def _masking_off() -> AbstractContextManager[object]:
-    return patch.object(Masker, "in_call", lambda self, speaker, text, tokens, context: (text, context))
+    return patch.object(Masker, "in_call", lambda self, speaker, text, tokens, context, out_of_order: (text, context))
 
 
 def _presidio() -> Mask:

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy.answers import find_answers
 from turntrack.intake.privacy.checks import find_ibans
-from turntrack.intake.privacy.context import NOTHING, Context, Reading, advance
+from turntrack.intake.privacy.context import NOTHING, Context, Reading, advance, in_force, outstanding
 from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.dates import find_birth_dates
 from turntrack.intake.privacy.emails import find_emails
 from turntrack.intake.privacy.languages.detection import ENGLISH, Languages
 from turntrack.intake.privacy.languages.gloss import Gloss
+from turntrack.intake.privacy.links import find_link_secrets, may_have_link
 from turntrack.intake.privacy.numbers import NumberFinder
 from turntrack.intake.privacy.screen import NO_SIGNS, Screen, Signs
 from turntrack.intake.privacy.secrets import find_secret_numbers
@@ -47,14 +49,17 @@ class Masker:
         causes = self._strict.causes(english, tokenize(english), signs) if self._strict else set()
         return self._search("", text, language, signs, causes, NOTHING)[0]
 
-    def may_change(self, text: str, tokens: list[str]) -> bool:
-        """Whether a text that stands alone is worth a search."""
-        is_foreign = self._languages.of(tokens, ENGLISH)
-        return bool(self._patterns or self._strict or is_foreign) or self._screen(text, tokens).are_alarming
-
-    def in_call(self, speaker: str, text: str, tokens: list[str], context: Context) -> tuple[str, Context]:
+    def in_call(
+        self, speaker: str, text: str, tokens: list[str], context: Context, out_of_order: bool
+    ) -> tuple[str, Context]:
         """The masked text, and the context for the call's next turn."""
-        if self._patterns and (masked := self._hide_patterns(text)) != text:
+        if not context.stage:
+            return self._in_context(speaker, text, tokens, context)
+        text, after = self._in_context(speaker, text, tokens, in_force(context, speaker, out_of_order))
+        return text, outstanding(context, after, speaker)
+
+    def _in_context(self, speaker: str, text: str, tokens: list[str], context: Context) -> tuple[str, Context]:
+        if (self._patterns or may_have_link(text)) and (masked := self._hide_patterns(text)) != text:
             text, tokens = masked, tokenize(masked)
         english = text
         if language := self._languages.of(tokens, context.language):
@@ -72,9 +77,10 @@ class Masker:
         return self._languages.by_code[language].gloss(text) if language else Gloss(text)
 
     def _hide_patterns(self, text: str) -> str:
+        """Hide what needs no context: the user's patterns, and the secrets in links."""
         for pattern in self._patterns:
             text = _hide_matches(pattern, text)
-        return text
+        return hide(text, find_link_secrets(text))
 
     def _search(
         self, speaker: str, text: str, language: str, signs: Signs, causes: set[str], context: Context
@@ -112,6 +118,8 @@ class Masker:
             spans += find_emails(turn.text, self._cues, expected)
         if turn.numbers and sum(len(one.digits) for one in turn.numbers if one.form == "digits") >= _LEAST_IBAN_DIGITS:
             spans += find_ibans(turn.text)
+        if not spans and ("birth" in context.kinds or any(cue.kind == "birth" for cue in turn.cues)):
+            spans += find_birth_dates(turn, context, self._cues)
         if spans:
             return spans, 0
         if (context.kinds or turn.cues) and (spans := list(find_answers(turn, context, self._cues))):

@@ -6,14 +6,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from turntrack.core.errors import TurntrackError
 from turntrack.core.parts import State
-from turntrack.core.session import Session
+from turntrack.core.session import Session, Stored
 from turntrack.intake.masking import Masker
 from turntrack.intake.privacy.context import NOTHING, Context
 from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.digits import DIGIT_NAMES, HAN_DIGITS
-from turntrack.intake.speakers import Roles, is_hidden_number
+from turntrack.intake.speakers import Roles, is_hidden_already, numbered
 from turntrack.intake.text import tokenize
 
 LEVELS = ("default", "strict")
@@ -23,6 +25,8 @@ _PLAIN_LINES, _LONGEST_LINE = 4096, 200
 _ANY_DIGIT = re.compile(rf"[\d{HAN_DIGITS}]|\b(?:{'|'.join(DIGIT_NAMES)})\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
 _CONTEXT = State(Context)
+_Hidden = list[tuple[str, bytes]]
+_LANGUAGE, _HIDDEN_SPEAKERS = "language", "speakers"  # in `Session.parts`
 
 
 class Prepared(NamedTuple):
@@ -30,6 +34,12 @@ class Prepared(NamedTuple):
     text: str  # masked and cut
     tokens: list[str]
     truncated: bool
+
+
+def masking_parts(session: Session) -> dict[str, Stored]:
+    """Those of a session's `parts` that must go with its `masking`, where that passes to a later call."""
+    kept = (_LANGUAGE, _HIDDEN_SPEAKERS) if session.masking else ()
+    return {name: session.parts[name] for name in kept if name in session.parts}
 
 
 class Preparer:
@@ -56,46 +66,45 @@ class Preparer:
         self.role = lru_cache(1024)(self._role)
         # Calls repeat many lines. Those that hid nothing are remembered by their speaker, text and context, with their
         # tokens and the context after them.
-        self._plain_lines: dict[tuple[str, str, Context], tuple[list[str], Context]] = {}
+        self._plain_lines: dict[tuple[str, str, Context, bool], tuple[list[str], Context]] = {}
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
-        return self._roles.of(name) or (name if is_hidden_number(name) else self._mask(name))
+        return self._roles.of(name) or (name if is_hidden_already(name) else self._mask(name))
 
     def __call__(self, speaker: str | int, text: str) -> tuple[str, str, list[str]]:
         """An utterance that stands alone: the speaker's role, the masked and cut text, and its tokens."""
-        return self._prepare(speaker, text, NOTHING)[0][:3]
+        return self._prepare(self.role(speaker), text, NOTHING, False)[0][:3]
 
-    def next_turn(self, session: Session, speaker: str | int, text: str) -> Prepared:
-        """An utterance of this call, whose earlier turns may have announced a secret."""
+    def next_turn(self, session: Session, speaker: str | int, text: str, out_of_order: bool = False) -> Prepared:
+        """An utterance of this call, whose earlier turns may have announced a secret.
+
+        It is `out_of_order` if its time shows that it was spoken before a turn that has come already.
+        """
+        role = self.role(speaker)
+        if "[" in role and role != (name := str(speaker).strip()) and not self._roles.of(name):
+            session.parts[_HIDDEN_SPEAKERS] = known = msgspec.convert(session.parts.get(_HIDDEN_SPEAKERS, []), _Hidden)
+            role = numbered(role, name, session.id, known)
         before = _CONTEXT.restore(session.masking) if session.masking else NOTHING
-        # The language is stored apart, since a worker of an earlier release could not take over a longer context.
-        if language := session.parts.get("language"):
+        if language := session.parts.get(_LANGUAGE):
             before = before._replace(language=str(language))
-        prepared, after = self._prepare(speaker, text, before)
+        prepared, after = self._prepare(role, text, before, out_of_order)
         if after is not before:
             secret_context = after[:-1]
             session.masking = secret_context if any(secret_context) else ()
             if after.language != before.language:
-                session.parts["language"] = after.language
+                session.parts[_LANGUAGE] = after.language
         return prepared
 
-    def in_call(self, speaker: str | int, text: str, context: list[Any]) -> Prepared:
-        """As `next_turn`, with no session. `context` starts empty, and goes with the call from turn to turn."""
-        prepared, after = self._prepare(speaker, text, Context(*context) if context else NOTHING)
-        context[:] = after if any(after) else ()
-        return prepared
-
-    def _prepare(self, speaker: str | int, text: str, before: Context) -> tuple[Prepared, Context]:
-        role = self.role(speaker)
-        line = role, text, before
+    def _prepare(self, role: str, text: str, before: Context, out_of_order: bool) -> tuple[Prepared, Context]:
+        line = role, text, before, out_of_order
         if known := self._plain_lines.get(line):
             tokens, after = known
             return Prepared(role, text, tokens, False), after
 
         # Masking comes first, since a cut could leave half of a number.
         tokens = tokenize(text)
-        masked, after = self._mask.in_call(role, text, tokens, before)
+        masked, after = self._mask.in_call(role, text, tokens, before, out_of_order)
         if masked == text and len(text) <= _LONGEST_LINE:
             if len(self._plain_lines) == _PLAIN_LINES:
                 self._plain_lines.clear()

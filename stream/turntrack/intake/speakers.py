@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping
+from hashlib import blake2b
 
 _NAMES = {
     "customer": "customer, caller, user, client, external, visitor, human, guest, consumer, "
@@ -16,6 +17,8 @@ NOT_SPEAKERS = {"system", "developer", "observation", "ipython", "function", "fu
 NOT_SPEAKERS |= {"tool", "tool_call", "tool_calls", "tool_response", "tool_call_result", "tool_call_invocation"}
 _HIDDEN_NUMBER = re.compile(r"\+?\d{1,6}[*xX•#]{3,8}\d{1,4}")
 _has_mask = re.compile(r"\[[A-Z]+\]").search
+_NUMBERED_MASK = re.compile(r"\[[A-Z]+\] \d\d?")
+_MOST_HIDDEN, _DIGEST_BYTES = 32, 4
 _NUMBERED_VISITOR = re.compile(r"(visitor|guest)[ _#-]*\d+")  # what chat tools call someone who gave no name
 
 
@@ -27,9 +30,21 @@ def is_masked(name: str) -> bool:
     return bool(_has_mask(name))
 
 
-def is_hidden_number(name: str) -> bool:
-    """Whether a meeting tool has masked a caller's number already, as in 1555****100. More would make callers alike."""
-    return bool(_HIDDEN_NUMBER.fullmatch(name))
+def is_hidden_already(name: str) -> bool:
+    """As by a meeting tool in 1555****100, or by `numbered` in "[EMAIL] 2". More masking would make callers alike."""
+    return bool(_HIDDEN_NUMBER.fullmatch(name) or _NUMBERED_MASK.fullmatch(name))
+
+
+def numbered(masked: str, name: str, session_id: str, known: list[tuple[str, bytes]]) -> str:
+    """Tells apart a call's speakers whose names are masked alike: "[EMAIL]", then "[EMAIL] 2".
+
+    `known` has the masked name of each so far, with a short digest of the real one. A newcomer is added to it.
+    """
+    digest = blake2b(f"{session_id}\n{_plain(name)}".encode(errors="replace"), digest_size=_DIGEST_BYTES).digest()
+    if (masked, digest) not in known and len(known) < _MOST_HIDDEN:
+        known.append((masked, digest))
+    place = [*(other for alike, other in known if alike == masked), digest].index(digest)
+    return f"{masked} {place + 1}" if place else masked
 
 
 class Roles:

@@ -1,17 +1,24 @@
-"""Calls written on one line: turns are parted by " | ", and an agent's begin with "A: "."""
+"""Calls written on one line: turns are parted by " | ", and an agent's begin with "A: ".
+
+A customer's turn that begins with "Late: " has a time which shows that it was spoken before the turn above it.
+"""
 
 import re
 
+from turntrack.core.packing import pack, unpack
+from turntrack.core.session import Session
 from turntrack.intake.preparation import Preparer
 
 DEFAULT = Preparer()
 
 
 def masked(call, prepare=DEFAULT):
-    context, turns = [], []
+    session, turns = Session("a", "call"), []
     for turn in call.split(" | "):
-        lead, speaker = ("A: ", "agent") if turn.startswith("A: ") else ("", "customer")
-        turns.append(lead + prepare.in_call(speaker, turn.removeprefix(lead), context)[1])
+        lead = re.match("A: |Late: |", turn)[0]
+        speaker = "agent" if lead == "A: " else "customer"
+        turns.append(lead + prepare.next_turn(session, speaker, turn.removeprefix(lead), lead == "Late: ").text)
+        session = unpack(pack(session))
     return " | ".join(turns)
 
 

@@ -1,7 +1,6 @@
 import json
 import re
 
-import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,6 +8,8 @@ from hypothesis import strategies as st
 from tests.intake.privacy.calls import DEFAULT, masked
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import MAX_TEXT_CHARS
+from turntrack.core.packing import pack, unpack
+from turntrack.core.session import Session
 from turntrack.intake.masking import Masker
 from turntrack.intake.preparation import Preparer
 
@@ -74,6 +75,7 @@ def test_an_answer_is_hidden_however_it_is_split_over_turns(request, answer):
 
 
 WORDS = "my your pin password email is what ? , 4 1596 0566 five oh at dot com @ sam x7k b um and dollars [CARD] 密码"
+WORDS += " born may $ pressed"
 calls = st.lists(st.sampled_from([*WORDS.split(), "|", "|", "| A:"]), max_size=24).map(" ".join)
 
 
@@ -87,16 +89,33 @@ def test_masking_a_masked_call_changes_nothing(call):
 def test_the_context_survives_storage_and_is_the_same_for_any_secret_of_a_length():
     stored = []
     for pin in ("1596", "8241"):
-        context = []
+        session = Session("a", "call")
         for speaker, text in [("agent", "Your PIN?"), ("customer", pin), ("agent", f"{pin}, thanks")]:
-            assert pin not in DEFAULT.in_call(speaker, text, context)[1]
-            stored.append(msgspec.msgpack.encode(context))
-            context = msgspec.msgpack.decode(stored[-1])
+            assert pin not in DEFAULT.next_turn(session, speaker, text).text
+            stored.append(pack(session))
+            session = unpack(stored[-1])
     assert stored[:3] == stored[3:]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("unit", ["1 ", "a.", "a@", "um ", "<a 1", "pin 1 ", "at a dot ", "one hundred ", "a "])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "1 ",
+        "a.",
+        "a@",
+        "um ",
+        "<a 1",
+        "pin 1 ",
+        "at a dot ",
+        "one hundred ",
+        "a ",
+        "a.co/",
+        "%40a",
+        "dob may ",
+        "pressed 1 ",
+    ],
+)
 def test_a_long_text_of_any_repeated_piece_is_masked_to_its_end(unit):
     text = unit * (MAX_TEXT_CHARS // 2 // len(unit)) + "; write to sam@example.org"
     assert Masker(strict=True)(text).endswith("[EMAIL]")

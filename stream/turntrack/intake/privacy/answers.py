@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from turntrack.intake.privacy.context import GIVEN, Context, Reading
+from turntrack.intake.privacy.context import GIVEN, OVERTAKEN, Context, Reading
 from turntrack.intake.privacy.cues import NAMED_AFTER, WORD, Cues
+from turntrack.intake.privacy.digits import NUMBER_WORDS
 from turntrack.intake.privacy.lexicon import is_everyday_word, is_known_word, is_listed_name
-from turntrack.intake.privacy.spans import LETTERS, Span, find_mask
+from turntrack.intake.privacy.spans import LETTERS, MASK, Span, find_mask
 from turntrack.intake.privacy.spelling import MIXED_WORD, RADIO_ALPHABET, SPELLED_CODE, is_spelling
 
 _MASKS = {"password": "[PASSWORD]", "email": "[EMAIL]", "code": "[NUMBER]", "identity": "[NUMBER]", "pin": "[NUMBER]"}
@@ -24,11 +25,13 @@ _introduction = re.compile(
 _old_and_new = re.compile(r" from ([!-~]+) to ([!-~]*[^\s,.;?])").match
 _sets = re.compile(r"chang|set\b").search
 _CLAUSE_END = re.compile(
-    r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])| (?:and|but|so|because) (?=(?:i|it|my|the|can|not|now|need|want|have)\b)|$"
+    r"[,;.!?](?:\s|$)|[,.?](?=[^ -~])|\n"
+    r"| (?:and|but|so|because) (?=(?:i|it|my|the|can|not|now|need|want|have)\b)|$"
 )
 _may_be_odd = re.compile(
     rf"\d[^\s\d]?[a-z]|[a-z][^\s\d]?\d|(?<![a-z'])(?:[a-z]|{RADIO_ALPHABET}|dot|underscore|dash|hyphen)(?![a-z'])"
 ).search
+_hidden_answer = re.compile(rf"(?!\[date\]){MASK}").search  # a date of birth is often asked for too
 _last_chunk = re.compile(r"[!-~]+$").search
 _LETTERS = re.compile(r"(?<![^\s,])[a-z']{2,}(?![^\s,.?!])")
 _PLAIN_WORD = re.compile(rf"(?<![\w@])[{LETTERS}]++(?:['_.-][{LETTERS}]++)*+(?!\d)")
@@ -82,14 +85,26 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
     is_unfinished = kind == "email" and context.stage == GIVEN and context.length > 0
     is_answer = context.awaits(turn.speaker) and end == min(len(text), _REACH)
     goes_on = is_unfinished and turn.speaker == context.speaker and len(set(cues.substance(text[:end])) - {"at"}) == 1
-    if is_answer or goes_on:
+    is_late = context.stage == OVERTAKEN and kind == "password" and turn.speaker != context.speaker
+    is_other_secret = kind == "password" != context.kinds and _is_all_numbers(turn, cues)
+    if (is_answer or goes_on or (is_late and _is_one_word(text, cues))) and not is_other_secret:
         yield from _answer(text, 0, end, kind, cues)
+    elif context.stage == OVERTAKEN:
+        yield from _odd_words(text, 0, end, kind) if kind != "email" and len(cues.substance(text)) <= 2 else ()
     elif context.stage == GIVEN and (kind == "password" or _may_be_odd(text, 0, end)):
         end = min([end, *(cue.start for cue in turn.cues if cue.kind == "harmless")])  # "your flight is BA2490"
         if len(cues.substance(SPELLED_CODE.sub(" ", text[:end]))) <= _LONGEST_READ_BACK or kind == "password":
             yield from _odd_words(text, 0, end, kind)
     if kind == "password" and context.length:
         yield from _read_back(turn, context, cues)
+
+
+def _is_all_numbers(turn: Reading, cues: Cues) -> bool:
+    return all(word.isdecimal() or word in NUMBER_WORDS for word in cues.substance(turn.text))
+
+
+def _is_one_word(text: str, cues: Cues) -> bool:
+    return len(cues.substance(text)) == 1 and "?" not in text
 
 
 def _read_back(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
@@ -125,7 +140,7 @@ def _answer(text: str, start: int, end: int, kind: str, cues: Cues) -> Iterator[
         yield from _odd_words(text, start, end, kind)
         return
     first, last = _first_clause(text, start, end, cues)
-    if find_mask(text, start, min(end, last + _LONGEST_MASK)):
+    if _hidden_answer(text, start, min(end, last + _LONGEST_MASK)):
         end = last  # it is hidden already, and what follows is something else
     elif first < last and not cues.pattern("remarks").search(text, first, last):
         clause = text[first:last]

@@ -8,18 +8,21 @@ import re
 from typing import NamedTuple
 
 from turntrack.intake.privacy.cues import SECRETS, Cue, Cues
-from turntrack.intake.privacy.numbers import Number
+from turntrack.intake.privacy.numbers import Number, is_key
 
 ASKED = "asked"  # `speaker` has asked for a secret
 ANNOUNCED = "announced"  # `speaker` has said "my PIN is" and no more
 MENTIONED = "mentioned"  # a secret was spoken of
 GIVEN = "given"  # `speaker` has given a secret, or a part of one
 LOOSE = "loose"  # `speaker` has said digits and nothing else, which may begin a longer number
+# A feed keeps each speaker's turns in order, but one speaker's may overtake another's.
+OVERTAKEN = "overtaken"  # `speaker` asked for a secret, and moved on before any answer came
+INTERRUPTED = "interrupted"  # `speaker` was giving a secret, and another has moved on
 
 # How many words of substance may pass before the talk has moved on. A turn of small talk counts as one.
-_PATIENCE = {ASKED: 24, ANNOUNCED: 8, MENTIONED: 4, GIVEN: 6, LOOSE: 4}
+_PATIENCE = {ASKED: 24, ANNOUNCED: 8, MENTIONED: 4, GIVEN: 6, LOOSE: 4, OVERTAKEN: 6, INTERRUPTED: 6}
 _LOOK_BACK = 80  # characters
-_SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password)\]")
+_SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password|date)\]")
 _sentence_end = re.compile(r"[.!?](?!\w)").search
 _asks_for_a_quantity = re.compile(r"\bhow m|\bwhat time").search
 _is_reported = re.compile(r"\b(?:know|me|ahead) $").search
@@ -30,6 +33,7 @@ _asks_for_one = re.compile(
     r"an? (?:[a-z]+ )?$"
 ).search
 _is_own = re.compile(r"(?:\bmy|我的?)\W{0,3}(?:[a-z]+ )?$").search
+_is_owned = re.compile(r"(?:\b(?:your?|my|and|was)|,) $").search
 _is_left_open = re.compile(r"(?:\b(?:is|it's|be)|[:是])(?:\W|\b(?:uh|um|erm?)\b){0,12}$").search
 
 
@@ -64,12 +68,38 @@ def _opened(stage: str, kinds: str, speaker: str, length: int = 0) -> Context:
     return Context(stage, kinds, speaker, length, _PATIENCE[stage])
 
 
+def in_force(context: Context, speaker: str, out_of_order: bool) -> Context:
+    """The context in which to read a turn. One that is `out_of_order` was spoken before the talk moved on."""
+    if out_of_order and context.stage == (INTERRUPTED if speaker == context.speaker else OVERTAKEN):
+        stage = GIVEN if context.stage == INTERRUPTED else ASKED
+        return context._replace(stage=stage, patience=_PATIENCE[stage])
+    return Context(question=context.question, language=context.language) if context.stage == INTERRUPTED else context
+
+
+def outstanding(before: Context, after: Context, speaker: str) -> Context:
+    """The context after a turn, with what the other side still owes: its answer may be on the way."""
+    if before.stage in (ASKED, OVERTAKEN) and before.kinds and speaker == before.speaker:
+        if after.stage == ASKED:
+            kinds = {*before.kinds.split()} - {"email"} | {*after.kinds.split()}  # an address shows by its shape
+            return after._replace(kinds=" ".join(sorted(kinds)))
+        stage = after.stage if after.stage in (ANNOUNCED, GIVEN) else OVERTAKEN
+    elif before.stage in (GIVEN, INTERRUPTED) and before.length and speaker != before.speaker:
+        stage = after.stage or INTERRUPTED
+    else:
+        return after
+    if stage == after.stage != OVERTAKEN:
+        return after
+    patience = before.patience - 1 if stage == before.stage else _PATIENCE[stage]  # counted in turns
+    owed = before._replace(stage=stage, patience=patience, question=after.question, language=after.language)
+    return owed if patience else after
+
+
 def advance(context: Context, turn: Reading, length: int, cues: Cues) -> Context:
     """The context after a masked turn. `length` is that of the last secret hidden in it, if any."""
     masks = list(_SECRET_MASK.finditer(turn.text)) if "[" in turn.text else []
     answered = masks[-1].end() if masks else 0
     named = [cue for cue in turn.cues if cue.kind in SECRETS or cue.kind == "hints"]
-    if waiting := [cue for cue in named if cue.start >= answered]:
+    if waiting := [cue for cue in named if cue.start >= answered and not _is_an_occasion(turn.text, cue)]:
         opened = _after_cues(turn, waiting, cues)
         if opened.stage == ASKED and opened.kinds == context.kinds and context.awaits(turn.speaker) and not masks:
             return context  # "The password?" only repeats the request
@@ -81,6 +111,12 @@ def advance(context: Context, turn: Reading, length: int, cues: Cues) -> Context
     if context.stage in ("", LOOSE) and _is_only_digits(turn, cues):
         return _after_loose_digits(context, turn)
     return _after_other_talk(context, turn, cues) if context.stage else NOTHING
+
+
+def _is_an_occasion(text: str, cue: Cue) -> bool:
+    """Whether the cue asks for no date of birth, as in "a table for my son's birthday" or "a London born chef"."""
+    is_loose = text[cue.start : cue.end] in ("birthday", "born")
+    return is_loose and not (text.startswith("?", cue.end) or _is_owned(text, max(0, cue.start - 8), cue.start))
 
 
 def _kinds(named: list[Cue]) -> str:
@@ -124,10 +160,17 @@ def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length
         return _opened(ASKED, context.kinds, turn.speaker, context.length)
     if is_reply and _asks_something_else(rest, cues):
         return NOTHING
+    if context.awaits(turn.speaker) and _is_password_left(context, turn):
+        return _opened(context.stage, "password", context.speaker)
     if kinds or context.stage != GIVEN:
         return _opened(GIVEN, kinds or context.kinds, turn.speaker, length)
     is_complete = "email" in context.kinds and not context.length  # its domain has been heard
     return _opened(GIVEN, context.kinds, context.speaker, 0 if is_complete else length)
+
+
+def _is_password_left(context: Context, turn: Reading) -> bool:
+    """Whether the turn gave another of the secrets that were asked for."""
+    return "password" in context.kinds and context.kinds != "password" and "[password]" not in turn.text
 
 
 def _asks_something_else(text: str, cues: Cues) -> bool:
@@ -144,7 +187,9 @@ def _is_only_digits(turn: Reading, cues: Cues) -> bool:
     if len(turn.numbers) != 1 or turn.numbers[0].form != "digits":
         return False
     number = turn.numbers[0]
-    return not cues.substance(f"{turn.text[: number.start]} {turn.text[number.end :]}")
+    return is_key(turn.text, number, cues) or not cues.substance(
+        f"{turn.text[: number.start]} {turn.text[number.end :]}"
+    )
 
 
 def _after_loose_digits(context: Context, turn: Reading) -> Context:
@@ -163,7 +208,7 @@ def _after_other_talk(context: Context, turn: Reading, cues: Cues) -> Context:
         return _opened(ASKED, context.kinds, turn.speaker, context.length)
     words = len(cues.substance(turn.text))
     patience = context.patience - max(1, words)
-    if patience <= 0 or (context.stage == LOOSE and words and "?" in turn.text):
+    if patience <= 0 or (words and (context.stage == OVERTAKEN or (context.stage == LOOSE and "?" in turn.text))):
         return NOTHING
     if context.awaits(turn.speaker) and cues.pattern("remarks").search(turn.text):
         # After "I forgot it", digits may still come, but the next words are no password.

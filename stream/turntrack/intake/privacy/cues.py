@@ -16,9 +16,9 @@ from turntrack.intake.text import is_unspaced, tokenize
 
 log = logging.getLogger(__name__)
 DATA = Path(__file__).with_name("data")
-SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email")
-_ANNOUNCING = (*SECRETS, "hints")
-_NAMING = ("harmless", "times", "amounts", *_ANNOUNCING)
+SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "email", "birth")
+_ANNOUNCING = (*SECRETS, "hints", "keys")
+_NAMING = ("harmless", "times", "amounts", *SECRETS, "hints")
 _TALK = ("linking", "small_talk", "requests", "questions", "times")
 _FREQUENT_TOKENS = set("a for good how i in me my new no on please the to what with you your".split())  # noqa: SIM905
 _SEPARATOR = re.compile(r"[\s-]+")

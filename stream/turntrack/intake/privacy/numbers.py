@@ -20,6 +20,7 @@ _pieces = re.compile(rf"{MARKUP}|({digits.PIECE})").findall
 _has_word = re.compile(rf"(?<![a-z&</\\]){LETTER}{{2}}").search
 _is_alternative = re.compile(rf"\b(?:or|to|with|my)\b|{MASK}").search
 _LEAST_REJOINED = 12  # digits
+_KEY_REACH = 40  # characters
 _NO_DIGIT_ALONE = {"oh", "o", "double", "triple", "treble", "hundred", "thousand"}
 _FEW = "(?:[2-8]|two|three|four|five|six|eight)"
 _DIGIT_COUNT = rf"(?:(?<=last )|(?<=first )){_FEW}\b(?! \w\b)|(?<=next ){_FEW}(?=\?| of| please)"
@@ -55,6 +56,14 @@ class Number:
         least = 9 if self.said[0].isdigit() and len(sizes) == 2 and _has_word(self.said) else 7
         long = sum(sizes) >= least or max(sizes) >= 6 or sizes.count(1) >= 4
         return long and not digits.is_everyday(self.said, self.groups)
+
+
+def is_key(text: str, number: Number, cues: Cues) -> bool:
+    """Whether a feed reports the number as keyed in: "DTMF: 4", or "The caller pressed the 4 key"."""
+    reach = max(0, number.start - _KEY_REACH), number.end + _KEY_REACH
+    words = cues.pattern("keys").finditer(text, *reach) if number.form == "digits" else ()
+    gaps = (text[min(word.end(), number.end) : max(word.start(), number.start)] for word in words)
+    return any(len(cues.substance(gap)) <= 1 and ". " not in gap for gap in gaps)
 
 
 class NumberFinder:

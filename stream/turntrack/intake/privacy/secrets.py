@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterator
 
 from turntrack.intake.privacy.checks import is_card, is_phone
-from turntrack.intake.privacy.context import GIVEN, LOOSE, MENTIONED, Context, Reading
+from turntrack.intake.privacy.context import GIVEN, LOOSE, MENTIONED, OVERTAKEN, Context, Reading
 from turntrack.intake.privacy.cues import NAMED_AFTER, SECRETS, Cue, Cues
 from turntrack.intake.privacy.digits import MONTH, NUMBER_WORDS
-from turntrack.intake.privacy.numbers import Number
+from turntrack.intake.privacy.numbers import Number, is_key
 from turntrack.intake.privacy.spans import MASK, Span
 
 _LOOK_BACK = 80  # characters
 _NEARBY_CUES = 4
 _LONGEST_SUM = 8  # digits
+_CODES = ("pin", "code", "password", "card", "identity")  # the kinds whose cues are never followed by a time or a sum
+_LEAST_KEYS = 4  # in one turn, to be a secret that nobody asked for
 _CLAUSE_BREAK = re.compile(rf"[,;.!?…](?!\w)|[,.](?=[^ -~])|{MASK}")
 _ends_sentence = re.compile(rf"(?<!no)(?<!exp)[.!?] [a-z]{{2}}|{MASK}").search
 _ends_in_link = re.compile(
@@ -26,7 +28,8 @@ _ends_in_pointer = re.compile(
     r"\b(?:the|that|this|which|other|new|old|no|first|second|third|last|next|good|great) $"
 ).search
 _ends_in_correction = re.compile(r"\b(?:sorry|no|or|actually|mean|maybe)\W{1,3}$").search
-_key_event = re.compile(r"\D{1,30}?(?P<label>[:=_(\[] ?\W?)?\d\W{0,3}").fullmatch  # "DTMF: 4", "user pressed 4"
+_one_digit = re.compile(r"\D{1,30}?(?P<label>[:=_(\[] ?\W?)?\d(?:\W{0,3}|(?P<rest> \D{1,30}))").fullmatch
+_has_currency = re.compile(r"[$€£¥₹] ?$").search
 _is_attachment = re.compile(r" (?:for|of|on|to) (?:\w+ ){0,2}").fullmatch
 _next_word = re.compile(r" ?([a-z']+|[^\W\d_])").match
 _prefix = re.compile(r"(?:\b[a-z]{1,3}|\(?\+ ?|\()$").search  # of a passport number or a phone number
@@ -49,7 +52,7 @@ def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator
             continue  # a part of a cue, as in "last four"
         start = max(floor, number.start - _LOOK_BACK)
         nearby = [cue for cue in passed[-_NEARBY_CUES:] if cue.end >= start]
-        kind = _named_before(text, nearby, number, cues) or _named_after(text, upcoming[-1:], number)
+        kind = _named_before(text, nearby, number, cues) or _named_after(text, upcoming[-1:], number.end)
         around = [*passed[-_NEARBY_CUES:], *upcoming[-_NEARBY_CUES:]]
         if kind in ("", "times") and _may_be_a_pin(text, number, around):
             kind = "pin"
@@ -63,6 +66,14 @@ def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator
             floor = number.end
 
 
+def kind_named(turn: Reading, start: int, end: int, cues: Cues) -> str:
+    """The kind of the cue that says what a stretch of the turn is, or "" if none does."""
+    before = [cue for cue in turn.cues if start - _LOOK_BACK <= cue.end <= start]
+    following = [cue for cue in turn.cues if cue.start >= end]
+    stretch = Number(start, end, turn.text[start:end], [])
+    return _named_before(turn.text, before, stretch, cues) or _named_after(turn.text, following, end)
+
+
 def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> str:
     """The kind of the cue that says what the number is, or "" if none does."""
     for cue in reversed(before):
@@ -71,7 +82,7 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
             break
         words = cues.substance(between)
         if cue.kind in SECRETS:
-            if cue.kind != "expiry" and between == " in " and _is_year(number.said):
+            if cue.kind not in ("expiry", "birth") and between == " in " and _is_year(number.said):
                 break
             if not words or _ends_in_link(between) or (len(words) <= 2 and len(number.digits) >= 3):
                 return cue.kind
@@ -92,10 +103,8 @@ def _owner(text: str, cue: Cue, before: list[Cue]) -> Cue:
     return cue
 
 
-def _named_after(text: str, following: list[Cue], number: Number) -> str:
-    is_named = (
-        following and following[0].kind in SECRETS and NAMED_AFTER.fullmatch(text, number.end, following[0].start)
-    )
+def _named_after(text: str, following: list[Cue], end: int) -> str:
+    is_named = following and following[0].kind in SECRETS and NAMED_AFTER.fullmatch(text, end, following[0].start)
     return following[0].kind if is_named else ""
 
 
@@ -120,10 +129,14 @@ def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Con
         is_sum = kind == "amounts" and size <= _LONGEST_SUM and _is_one_figure(number.said)
         return not is_sum
     if number.form == "quantity":
-        return False
+        return _is_miswritten(turn, number, lead, kind, context, cues)
+    if _is_keyed_secret(turn, number, context, cues):
+        return True
     if kind in ("harmless", "times", "amounts"):
         # A recogniser's stray word does not stop a number that is being read digit by digit.
         return context.stage == GIVEN and size >= 3 and len(number.groups) == size
+    if _may_be_a_key(turn, context):
+        return True
     is_month_due = "expiry" in context.kinds and context.awaits(turn.speaker)
     may_be_count = size <= 2 and not number.is_dictated and not is_month_due  # "nine of twenty-nine"
     if may_be_count and _is_count(turn.text, number, lead, cues):
@@ -137,10 +150,45 @@ def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Con
     return bool(context.stage) and _fits_context(turn, number, lead, context, cues)
 
 
+def _is_miswritten(turn: Reading, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
+    """Whether what looks like an amount or a time is a secret: a recogniser writes a PIN as "$48.21" or "4:21 PM"."""
+    size = len(number.digits)
+    if (size < 3 and not _has_currency(lead)) or not _ends_clause(turn, number.end, cues, with_unit=True):
+        return False
+    last_cue = max((cue.end for cue in turn.cues if cue.end <= number.start), default=0) if kind else 0
+    if cues.substance(turn.text[last_cue : number.start]):
+        return False
+    if kind or not _is_about_a_code(context):
+        return kind in _CODES
+    if context.stage == GIVEN:  # its second half, or its read-back
+        return max(size, context.length) < 4 if turn.speaker == context.speaker else size == context.length
+    return context.awaits(turn.speaker) or (context.stage == OVERTAKEN and size >= 4)
+
+
+def _is_keyed_secret(turn: Reading, number: Number, context: Context, cues: Cues) -> bool:
+    """Whether the number was keyed in, and is more than a choice from a menu."""
+    if not context.stage:
+        return len(turn.numbers) >= _LEAST_KEYS and all(is_key(turn.text, one, cues) for one in turn.numbers)
+    return (context.stage != LOOSE or turn.speaker == context.speaker) and is_key(turn.text, number, cues)
+
+
+def _may_be_a_key(turn: Reading, context: Context) -> bool:
+    """For a feed with words of its own for a key. Without a label, the turn must come from whoever is answering."""
+    key = _one_digit(turn.text) if context.stage not in ("", LOOSE) else None
+    if not key or (key["rest"] and not _is_about_a_code(context)):
+        return False
+    is_keying = context.stage == GIVEN and context.length == 1 and turn.speaker == context.speaker
+    return bool((key["label"] and not key["rest"]) or is_keying or context.awaits(turn.speaker))
+
+
+def _is_about_a_code(context: Context) -> bool:
+    return any(kind in context.kinds for kind in _CODES)
+
+
 def _continues_loose_digits(turn: Reading, number: Number, lead: str, context: Context, cues: Cues) -> bool:
     if turn.speaker != context.speaker or number.form != "digits" or _ends_in_correction(lead):
         return False
-    if not (_begins_clause(lead, cues) and _ends_clause(turn, number, cues)):
+    if not is_own_clause(turn, number.start, number.end, cues):
         return False
     is_keyed = len(number.digits) == 1 and context.length in (1, 2)  # a key at a time
     if number.digits[0] == "0" or context.length > 4 or is_keyed:
@@ -152,9 +200,13 @@ def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cu
     """Whether a number that no cue names is the answer, more of it, or its read-back."""
     size, is_bare = len(number.digits), _begins_clause(lead, cues)
     is_expiry = "expiry" in context.kinds
+    if context.stage == OVERTAKEN and (size < 3 or context.kinds == "email"):
+        return False  # more likely the answer to the later question
+    if context.kinds == "birth":  # which is often asked for with an address
+        return is_own_clause(turn, number.start, number.end, cues) and size != len("90210")
     if number.form == "formatted":
-        return is_expiry or (is_bare and context.stage != MENTIONED and _ends_clause(turn, number, cues))
-    if is_bare or number.is_dictated or _is_key(turn, context):
+        return is_expiry or (is_bare and context.stage != MENTIONED and _ends_clause(turn, number.end, cues))
+    if is_bare or number.is_dictated:
         return True
     if context.awaits(turn.speaker):
         return size >= 3 or is_expiry
@@ -164,19 +216,19 @@ def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cu
     return size == context.length or (turn.speaker == context.speaker and is_short_turn)
 
 
-def _is_key(turn: Reading, context: Context) -> bool:
-    """Whether the turn reports one key of a keypad. Without a label, it must come from whoever is answering."""
-    key = _key_event(turn.text)
-    is_keying = context.stage == GIVEN and context.length == 1 and turn.speaker == context.speaker
-    return bool(key and (key["label"] or is_keying or context.awaits(turn.speaker)))
+def is_own_clause(turn: Reading, start: int, end: int, cues: Cues) -> bool:
+    """Whether nothing but small talk shares a clause with this stretch."""
+    return _begins_clause(turn.text[max(0, start - _LOOK_BACK) : start], cues) and _ends_clause(turn, end, cues)
 
 
 def _begins_clause(lead: str, cues: Cues) -> bool:
     return not cues.substance(_CLAUSE_BREAK.split(lead)[-1])
 
 
-def _ends_clause(turn: Reading, number: Number, cues: Cues) -> bool:
-    rest = _CLAUSE_BREAK.split(turn.text[number.end : number.end + _LOOK_BACK])[0]
+def _ends_clause(turn: Reading, end: int, cues: Cues, with_unit: bool = False) -> bool:
+    rest = _CLAUSE_BREAK.split(turn.text[end : end + _LOOK_BACK])[0]
+    if with_unit:
+        rest = cues.pattern("units").sub("", rest)
     return all(word.isdecimal() or word in NUMBER_WORDS for word in cues.substance(rest))
 
 
@@ -187,14 +239,14 @@ def _is_count(text: str, number: Number, lead: str, cues: Cues) -> bool:
     following = _next_word(text, number.end)
     if not following or following[1] in "年月" or number.digits[0] == "0":
         return False
-    return following[1] in ("of", "more", "second") or not cues.is_small_talk(following[1])
+    return following[1] in ("of", "more", "second", "final") or not cues.is_small_talk(following[1])
 
 
 def _span(text: str, number: Number, kinds: str) -> Span:
     start = number.start
     if "expiry" in kinds and (month := _month_before(text, max(0, start - 16), start)):
         start = month.start()
-    elif prefix := _prefix(text, max(0, start - 4), start):
+    elif prefix := _prefix(text, max(0, start - 4), start) or _has_currency(text, max(0, start - 2), start):
         start = prefix.start()
         if prefix[0][0] == "(" and ")" not in number.said:
             start += 1
@@ -204,6 +256,8 @@ def _span(text: str, number: Number, kinds: str) -> Span:
 def _mask(number: Number, kinds: str, international: bool) -> str:
     if is_card(number.digits):
         return "[CARD]"
+    if kinds == "birth" and len(number.digits) <= len("01021984"):
+        return "[DATE]"
     may_be_phone = kinds in ("", "hints", "times") or "phone" in kinds or international
     likely = "phone" in kinds or (len(number.groups) > 1 and "and" not in number.said)
     return "[PHONE]" if may_be_phone and is_phone(number.digits, international, likely) else "[NUMBER]"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 # In folded text. The capitals of a real mask are lost there, which lets a vendor's own "[card]" count too.
-MASK = r"\[(?:card|phone|number|iban|email|password|masked|name|address|date)\]"
+MASK = r"\[(?:card|phone|number|iban|email|password|masked|name|address|date|token)\]"
 MARKUP = r"</?[a-z][^<>]{0,200}>|&#?\w{1,8};|\\[nrt]"
 find_mask = re.compile(MASK).search
 # Latin, Greek and Cyrillic. A word of them may touch Mandarin on either side, so \w will not do.

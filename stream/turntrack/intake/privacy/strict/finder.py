@@ -79,7 +79,7 @@ class StrictFinder:
             due_from = 0 if "birth" in asked else None
             if "birth" in causes and (cue := cues.pattern("birth").search(folded)):
                 due_from = cue.end()
-            yield from identifiers.find_birth_dates(folded, due_from)
+            yield from identifiers.guess_birth_dates(folded, due_from)
         if "handles" in causes:
             yield from (Span(*handle.span(), "[NAME]") for handle in names.HANDLE.finditer(folded))
         if "email" in causes and not turn.language:  # German "berechnet" is no domain

@@ -6,19 +6,13 @@ from collections.abc import Iterator
 from turntrack.intake.privacy import digits
 from turntrack.intake.privacy.context import Reading
 from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.dates import DATE, has_birth_year, has_month
 from turntrack.intake.privacy.lexicon import CHAT, COMMON, ORDINARY, looks_personal, shipped_lexicon
 from turntrack.intake.privacy.numbers import Number
 from turntrack.intake.privacy.spans import Span
 from turntrack.intake.privacy.spelling import MIXED_WORD
 
 _REACH = 60  # characters
-_ORDINAL = (
-    r"\b(?:first|second|third|(?:four|fif|six|seven|eigh|nin|ten|eleven|twelf|[a-z]{3,5}teen|twentie|thirtie)th)\b"
-)
-_DATE_PART = rf"(?:\d++(?: ?(?:st|nd|rd|th)\b)?|{digits.MONTH}|{_ORDINAL}|{digits.PIECE}|十)[年月日号]?"
-_DATE = re.compile(rf"{_DATE_PART}(?:(?:[ ,./'-]|\b(?:of|the|uh|um|and)\b){{0,6}}+{_DATE_PART})*+")
-_has_month = re.compile(rf"{digits.MONTH}|月|\d[./-]\d\d?[./-]\d").search
-_has_birth_year = re.compile(r"(?<!\d)(?:19\d\d|200\d)(?![\d:])|nineteen \w+ty").search
 
 _LETTER_CODE = re.compile(
     r"(?:\b\d+|\[number\]) (?!a |i |x |to|or|of|on|at|in|by|is|my|no|am|pm|st|nd|rd|th)[a-z]{1,2} (?:\d+\b|\[number\])"
@@ -41,16 +35,16 @@ _RUN_TOGETHER_EMAIL = re.compile(
 )
 
 
-def find_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
+def guess_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
     """`due_from` is the place after which a date of birth is expected, if one is."""
-    if due_from is None and not _has_birth_year(text):
+    if due_from is None and not has_birth_year(text):
         return
-    for date in _DATE.finditer(text):
+    for date in DATE.finditer(text):
         said = date[0]
         is_near = due_from is not None and 0 <= date.start() - due_from < _REACH
         is_due = is_near and "[date]" not in text[due_from : date.start()]
-        if _has_month(said):
-            is_birth = (is_due and said != "may") or bool(_has_birth_year(said))
+        if has_month(said):
+            is_birth = (is_due and said != "may") or bool(has_birth_year(said))
         else:
             is_birth = is_due and (sum(map(str.isdecimal, said)) >= 4 or " " in said or said.endswith("th"))
         if is_birth:
