@@ -1,11 +1,14 @@
 """The examples for voice agents, driven by their libraries' own objects. `make voice` installs those."""
 
 import asyncio
+import itertools
 from types import SimpleNamespace
 
 import pytest
+from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from examples.sender import Sender
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.local import LocalSource
 from turntrack.step import Settings
@@ -25,6 +28,26 @@ async def source(monkeypatch):
 def assert_has_the_call(source):
     call = source.board.find("call-1")
     assert ([(line.speaker, line.text) for line in call.transcript.in_order()], call.reason) == (SAID, "end")
+
+
+async def test_the_sender_tries_again_in_order_and_no_turn_counts_twice(monkeypatch):
+    source, tries = LocalSource(Settings(), Feed()), itertools.count()
+
+    @web.middleware
+    async def unsteady(request, handler):
+        number = next(tries)
+        response = None if number == 0 else await handler(request)  # the second is applied, and its answer is lost
+        return web.Response(status=503) if number < 2 else response
+
+    app = source.app(None)
+    app.middlewares.append(unsteady)
+    async with TestServer(app, host="127.0.0.1") as server:
+        monkeypatch.setenv("TURNTRACK_URL", f"http://127.0.0.1:{server.port}")
+        sender = Sender("call-1")
+        for speaker, text in SAID:
+            sender.say(speaker, text)
+        await sender.end()
+        assert_has_the_call(source)
 
 
 async def test_a_livekit_agent(source):

@@ -12,6 +12,7 @@ class Receiver(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.answer = lambda body: 200
+        self.answer_headers = {}
         self.tried, self.taken = [], []  # bodies and their headers
         self.place = f"127.0.0.1:{self.server_port}/hook/s3cret"
         self.url = f"http://{self.place}"
@@ -38,6 +39,8 @@ class Handler(BaseHTTPRequestHandler):
             self.server.taken.append(request)
         self.send_response(status)
         self.send_header("Location", self.server.url)
+        for name, value in self.server.answer_headers.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", "2")
         self.end_headers()
         self.wfile.write(b"ok")

@@ -9,6 +9,7 @@ from turntrack.core.updates import SEVERITIES, Alert, call_of
 
 LISTED = 10  # rules, and calls, in a digest
 _LONGEST_TEXT = 300
+_BREAK_CHARS = 2  # of a line break, as between a title and its body
 # Each tool has its own markup and its own escapes, but none reads anything into these look-alikes.
 _LOOK_ALIKES = str.maketrans("@<>&*`~|\\", "＠‹›＆∗'∼｜＼")
 _OUTER_UNDERSCORE = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
@@ -35,10 +36,18 @@ class Composer:
         """`address` is the wallboard's."""
         self.address, self._quote = (address or "").rstrip("/"), quote
 
-    def __call__(self, alerts: Sequence[Alert]) -> Message:
-        return self._single(*alerts) if len(alerts) == 1 else self._digest(alerts)
+    def __call__(self, alerts: Sequence[Alert], most_chars: int) -> Message:
+        """A chat tool refuses a message whose title and body pass its limit. A long digest therefore lists less."""
+        if len(alerts) == 1:
+            return self._single(alerts[0], most_chars)
+        worst_first = sorted(alerts, key=lambda alert: -SEVERITIES.get(alert.severity, 0))
+        for listed in range(LISTED, -1, -1):
+            digest = self._digest(worst_first, listed)
+            if len(digest.title) + len(digest.body) + _BREAK_CHARS <= most_chars:
+                break
+        return digest
 
-    def _single(self, alert: Alert) -> Message:
+    def _single(self, alert: Alert, most_chars: int) -> Message:
         meta = alert.meta or {}
         facts = [f"Call {as_plain(alert.session_id)}"]
         facts += [f"{key} {as_plain(meta[key])}" for key in ("agent", "queue") if meta.get(key) is not None]
@@ -46,16 +55,17 @@ class Composer:
         if words := self._quote(alert) or alert.phrase:
             lines.append(f"“{as_plain(words)}”")
         title = f"{alert.severity.capitalize()}: {as_plain(alert.rule)}"
-        return Message(title, "\n".join([*lines, self._link(alert)]), alert.severity)
+        link = self._link(alert)
+        room = max(0, most_chars - len(title) - len(link) - 2 * _BREAK_CHARS)
+        return Message(title, "\n".join(lines)[:room] + f"\n{link}", alert.severity)
 
-    def _digest(self, alerts: Sequence[Alert]) -> Message:
-        worst_first = sorted(alerts, key=lambda alert: -SEVERITIES.get(alert.severity, 0))
+    def _digest(self, worst_first: Sequence[Alert], listed: int) -> Message:
         counts = Counter(alert.rule for alert in worst_first)
-        lines = [f"{count:,} × {as_plain(rule)}" for rule, count in list(counts.items())[:LISTED]]
-        lines += [f"{as_plain(alert.rule)}: {self._link(alert)}" for alert in worst_first[:LISTED]]
-        if len(alerts) > LISTED:
-            lines.append(f"{len(alerts) - LISTED:,} more: {self.address}/")
-        return Message(f"{len(alerts):,} alerts", "\n".join(lines), worst_first[0].severity)
+        lines = [f"{count:,} × {as_plain(rule)}" for rule, count in list(counts.items())[:listed]]
+        lines += [f"{as_plain(alert.rule)}: {self._link(alert)}" for alert in worst_first[:listed]]
+        if len(worst_first) > listed:
+            lines.append(f"{len(worst_first) - listed:,} more: {self.address}/")
+        return Message(f"{len(worst_first):,} alerts", "\n".join(lines), worst_first[0].severity)
 
     def _link(self, alert: Alert) -> str:
         return f"{self.address}/calls/{call_of(alert)}"

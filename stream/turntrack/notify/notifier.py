@@ -1,7 +1,6 @@
 """The receivers that the user has named, each with its outbox."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -10,9 +9,8 @@ from turntrack.core.errors import TurntrackError
 from turntrack.core.updates import SEVERITIES, Alert
 from turntrack.notify.messages import Composer, Quote
 from turntrack.notify.outbox import Outbox
-from turntrack.notify.receivers import Chat, Receiver, Webhook, signing_key
+from turntrack.notify.receivers import receiver_at, signing_key
 
-log = logging.getLogger(__name__)
 FINISH_SECONDS = 5.0  # at a stop, for the deliveries under way
 
 
@@ -36,11 +34,8 @@ class Notifier:
         self.outboxes: dict[str, Outbox] = {}  # by the receiver's name
         for number, url in enumerate(dict.fromkeys(map(str.strip, notifying.urls)), 1):
             label = f"--notify address {number}"  # even a host's name may be a token
-            is_web = url.lower().startswith(("http://", "https://"))
-            receiver: Receiver = Webhook(url, label, key) if is_web else Chat(url, label, self._composer)
+            receiver = receiver_at(url, label, key, self._composer)
             self.outboxes[receiver.name] = Outbox(receiver)
-            if is_web and not key:
-                log.warning("alerts to %s are not signed, since TURNTRACK_NOTIFY_SECRET is not set", label)
 
     def wants(self, alert: Alert) -> bool:
         return SEVERITIES.get(alert.severity, self._least) >= self._least
@@ -67,5 +62,4 @@ class Notifier:
         finally:
             for task in running:
                 task.cancel()
-            await asyncio.gather(*(outbox.finish_deliveries(FINISH_SECONDS) for outbox in outboxes))
-            await asyncio.gather(*(outbox.receiver.close() for outbox in outboxes))
+            await asyncio.gather(*(outbox.close(FINISH_SECONDS) for outbox in outboxes))

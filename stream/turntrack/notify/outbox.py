@@ -4,6 +4,7 @@ import asyncio
 import heapq
 import itertools
 import logging
+import random
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
@@ -11,15 +12,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from turntrack.core.updates import Alert
-from turntrack.notify.receivers import NotDelivered, Receiver
+from turntrack.notify.receivers import Gone, NotDelivered, Overloaded, Receiver
 
 log = logging.getLogger(__name__)
 GIVE_UP_SECONDS = 3600.0
-LONGEST_PAUSE_SECONDS = 30.0  # between the tries of one alert, which begin a second apart
+LONGEST_PAUSE_SECONDS = 30.0  # between the tries of one alert, which begin up to a second apart
 MOST_WAITING = 100_000
 # A chat tool gets so many messages in a minute as they come. Beyond that it gets a digest at intervals.
 SINGLE_MESSAGES, DIGEST_SECONDS = 5, 10.0
 _MINUTE = 60.0
+_GONE = "it has answered 410 Gone, and gets nothing more until a restart"
 _GATHER_SECONDS = 0.3  # so that a storm is seen for one from its start
 _REST_SECONDS = 1.0  # after a failure, so that a receiver which is down is not tried for each of its alerts
 _REMEMBERED = 20_000  # settled ids, since a worker sends its last alerts again after a crash
@@ -30,14 +32,17 @@ class _Waiting:
     alert: Alert
     raised: float
     tries: int = 0
+    reached: frozenset[str] = frozenset()  # those of the address's recipients that have it already
 
 
 class Outbox:
     def __init__(self, receiver: Receiver) -> None:
         self.receiver = receiver
-        self.on_settled: Callable[[str], None] = lambda alert_id: None
+        self.on_settled: Callable[[str], None] | None = None  # set by whatever keeps alerts through a restart
         self.given_up = 0
         self.failure: str | None = None  # of the last try
+        self._is_gone = False
+        self._held_until = 0.0  # as an overloaded receiver has asked
         self._waiting: dict[str, _Waiting] = {}  # by the alert's id
         self._settled: OrderedDict[str, None] = OrderedDict()
         self._fresh: deque[_Waiting] = deque()
@@ -54,7 +59,9 @@ class Outbox:
         if alert.id in self._waiting or alert.id in self._settled:
             return
         self._waiting[alert.id] = waiting = _Waiting(alert, raised)
-        if len(self._waiting) > MOST_WAITING:
+        if self._is_gone:
+            self._give_up([waiting], _GONE)
+        elif len(self._waiting) > MOST_WAITING:
             self._give_up([waiting], f"{MOST_WAITING:,} others wait")
         else:
             self._fresh.append(waiting)
@@ -69,12 +76,20 @@ class Outbox:
         if self._under_way:
             await asyncio.wait(self._under_way, timeout=seconds)
 
+    async def close(self, seconds: float) -> None:
+        await self.finish_deliveries(seconds)
+        if self._waiting and not self.on_settled:
+            self._give_up(list(self._waiting.values()), "the server is stopping, and has no --store to keep them in")
+        await self.receiver.close()
+
     async def run(self) -> None:
         await asyncio.gather(*(self._send_all() for _ in range(self.receiver.at_once)))
 
     async def _send_all(self) -> None:
         while True:
             await self._wait_for_work()
+            while (held := self._held_until - time.monotonic()) > 0:
+                await asyncio.sleep(held)
             if self.receiver.folds_storms:
                 batch = await self._next_message()
             else:
@@ -104,10 +119,16 @@ class Outbox:
         return self._take(1 if len(self._waiting) <= room else MOST_WAITING)
 
     def _take(self, most: int) -> list[_Waiting]:
-        """New alerts first, so that one which is always refused holds up no other."""
+        """New alerts first, so that one which is always refused holds up no other.
+
+        Alerts share a message only if the same recipients lack them, or the others would get some twice.
+        """
         taken: list[_Waiting] = []
         expired: list[_Waiting] = []
         while len(taken) < most and (self._fresh or self._has_retry()):
+            following = self._fresh[0] if self._fresh else self._retries[0][-1]
+            if taken and following.reached != taken[0].reached:
+                break
             waiting = self._fresh.popleft() if self._fresh else heapq.heappop(self._retries)[-1]
             if self._waiting.get(waiting.alert.id) is waiting:
                 (expired if time.time() - waiting.raised > GIVE_UP_SECONDS else taken).append(waiting)
@@ -116,24 +137,37 @@ class Outbox:
         return taken
 
     async def _deliver(self, batch: list[_Waiting]) -> None:
-        label = self.receiver.label
+        reached = set(batch[0].reached)
         try:
-            await self.receiver.send([waiting.alert for waiting in batch])
+            await self.receiver.send([waiting.alert for waiting in batch], reached)
+        except Gone as error:
+            self.failure, self._is_gone = str(error), True
+            if self._waiting:
+                self._give_up(list(self._waiting.values()), _GONE)
         except Exception as error:
-            reason = str(error) if isinstance(error, NotDelivered) else type(error).__name__  # others quote the address
-            if self.failure is None:
-                log.warning("cannot deliver alerts to %s (%s), and will try for an hour", label, reason)
-            self.failure = reason
-            for waiting in batch:
-                pause = min(2.0 ** min(waiting.tries, 16), LONGEST_PAUSE_SECONDS)
-                waiting.tries += 1
-                heapq.heappush(self._retries, (time.monotonic() + pause, next(self._order), waiting))
+            self._try_later(batch, frozenset(reached), error)
         else:
-            if self.failure is not None:
-                log.info("alerts reach %s again", label)
-            self.failure = None
+            if self.failure is not None and not self._is_gone:
+                log.info("alerts reach %s again", self.receiver.label)
+                self.failure = None
             self._sent.append(time.monotonic())
             self._settle(batch)
+
+    def _try_later(self, batch: list[_Waiting], reached: frozenset[str], error: Exception) -> None:
+        now = time.monotonic()
+        reason = str(error) if isinstance(error, NotDelivered) else type(error).__name__  # others quote the address
+        if self.failure is None:
+            log.warning("cannot deliver alerts to %s (%s), and will try for an hour", self.receiver.label, reason)
+        self.failure = reason
+        if reached != batch[0].reached:
+            self._sent.append(now)
+        jitter = random.uniform(0.5, 1)  # so that alerts which failed together do not all come back together
+        for waiting in batch:
+            pause = jitter * min(2.0 ** min(waiting.tries, 16), LONGEST_PAUSE_SECONDS)
+            waiting.tries, waiting.reached = waiting.tries + 1, reached
+            heapq.heappush(self._retries, (now + pause, next(self._order), waiting))
+        if isinstance(error, Overloaded):  # which holds back new alerts too
+            self._held_until = max(self._held_until, now + min(error.seconds, GIVE_UP_SECONDS) + pause)
 
     def _give_up(self, batch: list[_Waiting], reason: str) -> None:
         self.given_up += len(batch)
@@ -150,4 +184,5 @@ class Outbox:
             self._settled[name] = None
             if len(self._settled) > _REMEMBERED:
                 self._settled.popitem(last=False)
-            self.on_settled(name)
+            if self.on_settled:
+                self.on_settled(name)
