@@ -8,7 +8,7 @@ NEED_CORPORA = $(if $(CORPORA),,$(error name the folder that holds the corpora: 
 CORPUS = $(if $(STAR),build/star,$(CORPORA)/star)
 LOWEST := .venv-lowest
 
-.PHONY: demo lint quick test bench soak bundle install lowest voice
+.PHONY: demo lint quick test bench soak encoder signals bundle install lowest voice
 
 demo: .venv/.base
 	$(BIN)/turntrack demo $(ARGS)
@@ -37,6 +37,16 @@ bench: .venv/.bench
 
 soak: .venv/.dev
 	$(BIN)/python -m benchmarks.soak $(if $(CORPORA),"$(CORPORA)/star/train.jsonl.gz") $(ARGS)
+
+# The shipped sentence encoder, and then all that is built on it.
+encoder: .venv/.dev
+	$(NEED_CORPORA)
+	$(BIN)/python onnx_models/encoder.py "$(CORPORA)"
+	$(MAKE) signals bundle
+
+signals: .venv/.dev
+	$(NEED_CORPORA)
+	$(BIN)/python -m signals.train "$(CORPORA)"
 
 # STAR is a clone of github.com/RasaHQ/STAR. --from keeps the states' ids and their model-written names.
 bundle: .venv/.dev

@@ -129,6 +129,7 @@ class Signal(BaseModel):
     name: str = Field(min_length=1, max_length=80)
     speaker: str | None = None
     share: float = Field(default=0.0, description="Of the training calls, those that had it")
+    ready: bool = Field(default=False, description="Its detector is the shipped one, perhaps extended")
     precision: Precision | None = None
     recall: Recall | None = None
 
