@@ -75,11 +75,20 @@ def test_an_acknowledged_call_sinks_until_a_new_alert_comes():
     assert shown(found) == ["ill", "angry", "quiet"]
     found.apply(second, 5)
     assert shown(found) == ["angry", "ill", "quiet"]
-    assert [alert["id"] for alert in found.unseen_critical("")] == [second.id]
+    assert [alert["id"] for alert in found.unseen_critical("", 5)] == [second.id]
     assert [alert["seconds"] for alert in found.find("angry").row(12)["alerts"]] == [12, 7]
     assert found.spent_acknowledgements(before=100) == []
     found.forget_before(100)
     assert found.spent_acknowledgements(before=100) == [first.id]
+
+
+def test_an_ended_call_with_a_critical_alert_outstays_later_ones_for_ten_minutes(monkeypatch):
+    monkeypatch.setattr(board, "KEPT_ENDED", 1)
+    later = [event for name in "abcd" for event in (say(name, HOTEL), end(name))]
+    found = board_of(tracked([say("angry", MANAGER), end("angry"), *later]))
+    assert overview(found)["ended"][0]["session_id"] == "angry"
+    for now, count in ((599, 1), (600, 0)):
+        assert len(found.unseen_critical("", now)) == found.overview(Filter(), 9, now)["critical"] == count
 
 
 def test_a_start_event_lists_a_call_once_and_revives_none():
@@ -111,4 +120,4 @@ def test_a_repeat_does_not_reopen_a_call_that_has_left_the_board(monkeypatch):
     monkeypatch.setattr(board, "KEPT_ENDED", 1)
     found = board_of(tracked(SAMPLES) * 2)
     assert not found.live
-    assert len(found.ended) <= 2
+    assert sum(not call.awaits_supervisor(0) for call in found.ended.values()) <= 2

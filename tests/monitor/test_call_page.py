@@ -8,7 +8,7 @@ from tests.kafka.cluster import Service
 from tests.monitor.boards import BANK, HOTEL, MARKUP, post_to, topic_update
 from tests.signalled import CHECK, UPSET
 from tests.support import COMMAND, end, say, write_lines
-from turntrack.core.updates import Revision, Summary
+from turntrack.core.updates import Alert, Revision, StateUpdate, Summary
 
 
 @pytest.fixture
@@ -95,6 +95,20 @@ def test_typed_turns_arrive_once_and_as_typed_however_the_replies_fare(page, ser
     assert "/calls/" in page.url
 
 
+def test_typing_does_not_scroll_the_page_and_an_empty_turn_is_not_sent(page, server):
+    server.restart(demo=True)
+    server.send(*(say(f"c{number}", HOTEL) for number in range(60)))
+    page.goto(server.address)
+    expect(page.locator("#calls a")).to_have_count(60)
+    page.click("#words")
+    page.keyboard.type("   \n")
+    page.keyboard.type("Hello")
+    assert page.evaluate("scrollY") == 0
+    page.keyboard.press("Enter")
+    expect(page.locator(".said span")).to_have_text(["Hello"])
+    expect(page.locator(".said small")).to_contain_text("0 · customer")
+
+
 def test_an_open_page_finds_its_caller_again_after_a_restart(page, server):
     server.send(say("a", HOTEL))
     page.goto(server.address)
@@ -142,6 +156,22 @@ def test_headings_follow_the_revisions_and_admit_what_is_unfamiliar(page, server
     ):
         server.show(update)
         expect(page.locator("#transcript h3")).to_have_text(headings)
+
+
+def test_what_may_be_wrong_is_not_shown_as_a_fact(page, server):
+    name, caution = server.source.step.manifest.states.names[0], "The signal upset is unchecked."
+    page.goto(server.address)
+    for turn, fit, shown in ((0, 0.9, name), (1, 0.2, "unclear step")):
+        server.show(StateUpdate(f"c.state.{turn}", "a", turn, "bot", 0, name, [], 0, name, 0, "model", fit=fit))
+        expect(page.locator("#calls .state")).to_have_text(shown)
+    server.show(Alert("c.alert.Upset", "a", 1, "Upset", "Upset", "warning", caution=caution))
+    expect(page.locator("#calls .caution")).to_have_text(caution)
+    page.press("#calls a", "Enter")
+    expect(page.locator(".said small")).to_have_text([f"0 · bot · {name}", "1 · bot · unclear step"])
+    expect(page.locator("#facts")).to_contain_text(caution)
+    expect(page.locator("#facts")).not_to_contain_text(name)
+    expect(page.locator("#chart .badge")).to_have_text(["0"])
+    expect(page.locator("#chart .current")).to_have_count(0)
 
 
 def test_the_transcript_scrolls_alone_and_is_never_another_calls(page, server):

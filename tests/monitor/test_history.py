@@ -1,19 +1,17 @@
-"""`serve --store`: restarts, failures, deletion and the History page."""
+"""`serve --store`: restarts, failures and deletion."""
 
 import asyncio
 import json
 import sqlite3
 import subprocess
 import time
-from contextlib import closing
-from datetime import date, timedelta
+from contextlib import AsyncExitStack, closing
 
 import pytest
-from playwright.sync_api import expect
 
 from deploy.local_kafka import free_port
 from tests.kafka.cluster import Service
-from tests.monitor.boards import BANK, HOTEL, MANAGER, MARKUP, post, post_to, running, serving, start, tracked
+from tests.monitor.boards import BANK, HOTEL, MANAGER, post, post_to, running, serving, start, tracked
 from tests.support import COMMAND, SAMPLES, end, in_parts, plain, say, traffic, values, wait_until
 from turntrack.history import queries
 from turntrack.history.store import Storing
@@ -131,6 +129,56 @@ async def test_a_deleted_call_is_gone_from_the_board_the_history_and_the_file(pa
         assert (await post(client, say("yak\0", HOTEL)))["updates"][0]["turn"] == 0
 
 
+@pytest.mark.parametrize("ending", [[], [end("zebra")]])
+async def test_a_retry_does_not_bring_a_deleted_call_back_even_after_a_restart(path, ending):
+    events = [start("zebra", meta={"agent": "aardvark"}), say("zebra", "my aardvark", utterance_id=1), *ending]
+    for is_restart in (False, True):
+        async with serving(storing=Storing(path)) as (source, client):
+            if not is_restart:
+                await post(client, events)
+                await client.delete("/api/calls/zebra")
+            await post(client, events)
+            assert (source.board.find("zebra"), list(queries.all_calls(path))) == (None, [])
+        assert [word for word in (b"zebra", b"aardvark") if word in contents(path)] == []
+
+
+async def test_a_secret_that_was_due_is_hidden_after_its_call_is_deleted(path):
+    async with serving(storing=Storing(path)) as (_, client):
+        await post(client, [say(name, "What is your password?", "agent") for name in "ab"])
+        assert [(await client.delete(f"/api/calls/{name}")).status for name in "ab"] == [200, 200]
+        await post(client, say("a", "tigerlily"))
+    async with serving(storing=Storing(path)) as (_, client):
+        await post(client, say("b", "tigerlily"))
+    said = [line.text for call in queries.all_calls(path) for line in call.transcript.in_order()]
+    assert len(said) == 2
+    assert "tigerlily" not in str(said)
+
+
+@pytest.mark.parametrize("cause", ["restart", "locked store"])
+async def test_the_servers_own_downtime_is_no_silence(path, cause):
+    def silent_at(seconds):
+        source.now = lambda: began + seconds
+        source.advance()
+        return [name for name in "ab" if "Long silence" in source.board.find(name).alerts]
+
+    began = time.time() - 300
+    async with AsyncExitStack() as server:
+        source, client = await server.enter_async_context(serving(storing=Storing(path)))
+        source.now = lambda: began
+        await post(client, [say("a", HOTEL), say("b", HOTEL)])
+        if cause == "restart":
+            await server.aclose()
+            source, client = await server.enter_async_context(serving(storing=Storing(path)))
+        source.now = time.time
+        if cause == "locked store":
+            with closing(sqlite3.connect(path)) as other:
+                other.execute("BEGIN IMMEDIATE")
+                await post(client, say("a", BANK), 503)
+        await post(client, say("a", BANK))
+        assert silent_at(time.time() - began + 1) == []
+        assert silent_at(900) == ["a", "b"]
+
+
 async def test_calls_are_deleted_once_they_are_older_than_the_keep_days_last_given(path, caplog):
     async with serving(storing=Storing(path, keep_days=365)) as (source, client):
         for name, days in (("aardvark", 366), ("badger", 364)):
@@ -169,46 +217,3 @@ async def test_without_a_store_the_history_says_how_to_have_one():
     async with serving() as (_, client):
         for response in (await client.get("/api/history"), await client.delete("/api/calls/a")):
             assert (response.status, "--store" in await response.text()) == (501, True)
-
-
-def test_the_history_page_finds_yesterdays_call_and_leads_back(page, server, path, monkeypatch):
-    monkeypatch.setattr("turntrack.monitor.local.KEPT_ENDED", 0)  # so that the store alone has them after the restart
-    monkeypatch.setattr(queries, "PAGE_CALLS", 2)
-    server.restart(storing=Storing(path))
-    server.source.now = lambda: time.time() - DAY
-    server.send(say("old", f"{MANAGER}, the wi-fi is down {MARKUP}", meta={"agent": MARKUP}), end("old"))
-    server.source.now = time.time
-    for name in "ab":
-        server.send(say(name, HOTEL, meta={"agent": "Ada", "queue": "Rooms"}), end(name))
-    server.restart(storing=Storing(path))
-    page.goto(server.address)
-    page.get_by_role("link", name="History").click()
-    links = page.locator("#stored a")
-    expect(links).to_have_text(["b", "a"])
-    page.get_by_role("link", name="Next page").click()
-    expect(page.locator("#showing-history")).to_have_text("Showing 3 to 3 of 3.")
-
-    yesterday = str(date.today() - timedelta(1))
-    for name, value, shown in (
-        ("from", str(date.today()), ["b", "a"]),
-        ("to", yesterday, ["old"]),
-        ("queue", "Rooms", ["b", "a"]),
-        ("agent", MARKUP, ["old"]),
-        ("topic", "HOTEL", ["b", "a"]),
-        ("rule", "Asked for a manager", ["old"]),
-    ):
-        (page.fill if name in ("from", "to") else page.select_option)(f"#history [name={name}]", value)
-        expect(links).to_have_text(shown)
-        expect(page.locator("#showing-history")).to_contain_text(f"of {len(shown)}.")
-        page.click("#clear-history")
-    page.fill("#history [name=search]", "wifi")
-    expect(page.locator("#stored mark")).to_have_text(["wi-fi"])
-    page.get_by_role("button", name="Acknowledge: Asked for a manager").click()
-    expect(page.get_by_role("button", name="Undo")).to_be_visible()
-    links.press("Enter")
-    page.reload()
-    expect(page.locator("#transcript mark")).to_have_text(["wi-fi"])
-    page.keyboard.press("Escape")
-    expect(page.locator(":focus")).to_have_text("old")
-    expect(page.locator("#history [name=search]")).to_have_value("wifi")
-    assert page.locator("main img, main td b").count() == 0

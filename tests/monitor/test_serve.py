@@ -1,11 +1,14 @@
 """The routes, and the one-process server behind them."""
 
+import json
+
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
 from tests.monitor.boards import HOTEL, MANAGER, post, serving, start, tracked
 from tests.support import end, plain, say, traffic, values
 from turntrack.core.events import Event
+from turntrack.history.store import Storing
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.demo import CALLS_AT_ONCE, Demo
 from turntrack.monitor.posting import MAX_REQUEST_BYTES
@@ -33,6 +36,29 @@ async def test_a_bad_request_says_why_and_applies_nothing():
             assert (await client.post("/api/events", data=body, headers=headers)).status == status
         assert (await client.post("/api/events", data=say("a", HOTEL))).status == 415
         assert not source.board.live
+
+
+@pytest.mark.parametrize("kind", ["application/json", "application/x-ndjson", "application/jsonl"])
+async def test_json_lines_are_taken_as_a_list_is(kind):
+    events, headers = traffic(2), {"Content-Type": kind}
+    lines = "\r\n".join(map(json.dumps, events)) + "\n\n"
+    async with serving() as (source, client):
+        refused = await client.post("/api/events", data=lines + '{"session', headers=headers)
+        assert (refused.status, source.board.live) == (400, {})
+        assert (await refused.text()).startswith("event 27 of 27: the event is not JSON")
+        reply = await (await client.post("/api/events", data=lines, headers=headers)).json()
+        assert values(reply["updates"]) == values(plain(tracked(events)))
+        indented = await client.post("/api/events", data=json.dumps(say("a", HOTEL), indent=2), headers=headers)
+        assert (await indented.json())["updates"][0]["text"] == HOTEL
+
+
+async def test_alerted_is_read_as_true_or_false(tmp_path):
+    async with serving(storing=Storing(tmp_path / "calls.db")) as (_, client):
+        await post(client, [say("a", HOTEL), say("b", MANAGER), start("c"), say("d", MANAGER), end("c"), end("d")])
+        for route in ("/api/calls", "/api/history"):
+            for query, count in (("", 2), ("alerted=False", 2), ("alerted=0", 2), ("alerted", 1), ("alerted=true", 1)):
+                assert (await (await client.get(f"{route}?{query}")).json())["matching"] == count
+            assert (await client.get(f"{route}?alerted=perhaps")).status == 400
 
 
 async def test_past_the_cap_open_calls_go_on_and_new_ones_wait():

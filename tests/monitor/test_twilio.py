@@ -1,13 +1,16 @@
 """Twilio's callbacks, signed by its own library."""
 
 import json
+import time
 from contextlib import asynccontextmanager
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 from twilio.request_validator import RequestValidator
 
-from tests.monitor.boards import serving
+from tests.monitor.boards import running, serving
+from turntrack.history.store import Storing
+from turntrack.intake.calls import HANGUP_SECONDS
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.local import LocalSource
 from turntrack.monitor.twilio import FORM, TwilioSignatures
@@ -17,6 +20,7 @@ TWILIO = RequestValidator("auth-token")
 WORDS = "Perdí mi maleta & 1+1=2"
 SAID = {"CallSid": "CA1", "TranscriptionEvent": "transcription-content", "SequenceId": "2", "Final": "true"}
 SAID |= {"Track": "inbound_track", "TranscriptionData": json.dumps({"transcript": WORDS}, ensure_ascii=False), "To": ""}
+HUNG_UP = {"CallSid": "CA1", "CallStatus": "completed"}
 
 
 @asynccontextmanager
@@ -33,12 +37,38 @@ def signed(url, fields, validator=TWILIO):
 async def test_forms_make_a_call_from_its_start_to_its_status_callback():
     async with serving(feed=Feed("twilio")) as (source, client):
         forms = [{"CallSid": "CA1", "TranscriptionEvent": "transcription-started"}, SAID | {"Final": "false"}]
-        for form in (*forms, SAID, SAID, {"CallSid": "CA1", "CallStatus": "completed"}):
+        for form in (*forms, SAID, SAID, HUNG_UP):
             assert (await client.post("/api/events", data=form)).status == 200
+        source.now = lambda: time.time() + HANGUP_SECONDS
+        source.advance()
         call = source.board.find("CA1")
         assert ([line.text for line in call.lines.values()], call.reason) == ([WORDS], "end")
         assert (await client.post("/api/events", data=b"CallSid=%ff", headers={"Content-Type": FORM})).status == 400
         assert (await client.post("/api/events", data=SAID, headers={"Origin": "http://example.com"})).status == 403
+
+
+async def test_words_that_lag_the_hang_up_join_their_call_even_across_a_restart(tmp_path):
+    storing, late = Storing(tmp_path / "calls.db"), SAID | {"SequenceId": "3"}
+    async with serving(feed=Feed("twilio"), storing=storing) as (source, client):
+        source.now = lambda: 1000
+        for form in (SAID, HUNG_UP):
+            await client.post("/api/events", data=form)
+    async with serving(feed=Feed("twilio"), storing=storing) as (source, client):
+        source.now = lambda: 1009
+        source.advance()
+        await client.post("/api/events", data=late)
+        assert source.board.find("CA1").ended is None
+        source.now = lambda: 1010
+        source.advance()
+        (row,) = (await (await client.get("/api/history")).json())["calls"]
+        assert (len(source.board.find("CA1").lines), row["ended"], row["seconds"]) == (2, "end", 9)
+
+
+async def test_a_stop_without_a_store_cuts_the_wait_short():
+    async with serving(feed=Feed("twilio")) as (source, client), running(source):
+        for form in (SAID, HUNG_UP):
+            await client.post("/api/events", data=form)
+    assert source.board.find("CA1").reason == "end"
 
 
 @pytest.mark.parametrize(

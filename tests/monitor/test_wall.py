@@ -28,7 +28,7 @@ def test_an_alert_is_acknowledged_and_undone_and_a_new_one_brings_the_call_back(
     links, angry = page.locator("#calls a"), row_of(page, "angry")
     expect(links).to_have_text(["angry", "ill", "quiet"])
     expect(angry.locator(".age")).to_have_text(re.compile(r"0:\d\d ago"))
-    expect(page.locator("#calls q")).to_have_text(["a manager", DOCTOR])
+    expect(page.locator("#calls .alerts q")).to_have_text(["a manager", DOCTOR])
 
     for action, order in (("Acknowledge", ["ill", "angry"]), ("Undo", ["angry", "ill"]), ("Ack", ["ill", "angry"])):
         button = angry.get_by_role("button", name=action)
@@ -97,6 +97,17 @@ def test_a_new_critical_alert_is_always_in_view(page, server):
     assert page.evaluate("scrollY") >= 900
     banner.click()
     expect(page.locator("#title")).to_have_text("leaving")
+
+
+def test_a_critical_alert_at_a_calls_end_is_in_the_header_and_the_count_until_it_is_acknowledged(page, server):
+    page.goto(server.address)
+    server.send(say("angry", MANAGER), end("angry"))
+    expect(page.locator("#newest-critical")).to_have_text("▲ Asked for a manager: angry")
+    expect(page.locator(".tile b")).to_have_text(["0", "1", "1", "1"])
+    for key in ("ArrowDown", "Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#newest-critical")).to_be_empty()
+    expect(page.locator(".tile b")).to_have_text(["0"] * 4)
 
 
 def test_a_new_critical_alert_signals_only_once_that_is_chosen(page, server):

@@ -10,9 +10,9 @@ from typing import Self
 import msgspec
 
 from turntrack.core.outline import UNFAMILIAR, Outline
-from turntrack.core.reading import HORIZON, is_framing, is_unfamiliar
+from turntrack.core.reading import HORIZON, fits, is_framing, is_unfamiliar
 from turntrack.core.timestamps import Timestamp
-from turntrack.core.updates import Revision, StateUpdate, Summary, TopicUpdate
+from turntrack.core.updates import Note, Quote, Revision, StateUpdate, Summary, TopicUpdate
 
 Folded = TopicUpdate | StateUpdate | Summary
 
@@ -29,6 +29,7 @@ class Line(msgspec.Struct, gc=False):
     segment: int | None = None
     state: int | None = None
     name: str | None = None
+    fit: float | None = None
     next_name: str | None = None
     out_of_order: bool = False
     unfamiliar: float | None = None
@@ -42,6 +43,11 @@ class Line(msgspec.Struct, gc=False):
     def labelled_by(self) -> str | None:
         return self.model and f"model {self.model}"
 
+    @property
+    def sure_name(self) -> str | None:
+        """The state's name, if it can be shown as a fact about this turn."""
+        return self.name if fits(self.fit) else None
+
     def set_tag(self, tag: str) -> None:
         self.tag, self.topic = tag, tag[2:] or None
 
@@ -52,6 +58,7 @@ class Transcript:
 
     lines: dict[int, Line] = field(default_factory=dict)  # by turn
     summary: Summary | None = None
+    reason: Quote | None = None  # why the customer called
     last_tagged: Line | None = None
     last_placed: Line | None = None  # the latest turn with a state
 
@@ -93,6 +100,7 @@ class Transcript:
             self._tag(line, update)
         elif isinstance(update, StateUpdate) and line.state is None:
             line.state, line.name, line.next_name = update.state, update.name, update.next_name
+            line.fit = update.fit
             if self.last_placed is None or self.last_placed.turn < line.turn:
                 self.last_placed = line
 
@@ -105,7 +113,7 @@ class Transcript:
         return line
 
     def _tag(self, line: Line, update: TopicUpdate) -> None:
-        turn = line.turn
+        turn, self.reason = line.turn, update.reason or self.reason
         line.segment, line.unfamiliar, line.model = update.segment, update.unfamiliar, update.model
         line.set_tag(self._revisions[turn][1] if turn in self._revisions else update.tag)
         self._revise(update.revised, by=turn)
@@ -178,6 +186,11 @@ class Transcript:
     def subjects(self) -> list[str]:
         """Its topics, with OPEN, CLOSE and UNFAMILIAR where it had them."""
         return self.topics + [name for name in self.outline.turns if name == UNFAMILIAR or is_framing(name)]
+
+    @property
+    def note(self) -> Note:
+        """Until the call ends, only its reason is known."""
+        return self.summary.note if self.summary and self.summary.note else Note(self.reason)
 
     @property
     def seconds(self) -> float | None:

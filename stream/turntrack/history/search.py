@@ -37,8 +37,8 @@ def as_text(value: object) -> str:
 def facts_of(session_id: str, meta: Meta, transcript: Transcript, alerts: Iterable[Alert]) -> list[str]:
     """What a call is found by, apart from what was said. Every call has a CLOSE, and ends in a closing state."""
     facts = [session_id, *map(as_text, meta.values()), *itertools.filterfalse(is_framing, transcript.subjects)]
-    if transcript.summary is None and (placed := transcript.last_placed) and placed.name:
-        facts.append(placed.name)
+    if transcript.summary is None and (placed := transcript.last_placed) and placed.sure_name:
+        facts.append(placed.sure_name)
     for alert in alerts:
         facts += [alert.rule, alert.message]
     return facts

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from turntrack.history import disk
 from turntrack.history.calls import Kept, StoredCall, Timed, load_call
 from turntrack.history.database import Damaged, StoreError, explaining, writing
 from turntrack.history.search import SearchableText, as_text, facts_of
+from turntrack.intake.calls import deleted
 
 CALLS_AT_ONCE = 25  # in one step of a chore: few enough to be deleted within the reserve of a full disk
 _PROBE_BYTES = 256 << 10
@@ -234,7 +236,8 @@ class Store:
     def delete(self, name: str, now: float, others: Iterable[str] = ()) -> list[str]:
         """The call with this id, or every call with this session id, and the calls with the ids `others`.
 
-        Gives their ids. What they leave in the file's unused space stays there until `wipe`.
+        Gives their ids. What they leave in the file's unused space stays there until `wipe`. A session leaves a
+        remnant under its `pseudonym`, which knows a retry and that a secret is due.
         """
         named = """
             SELECT id, session_id FROM calls WHERE ?1 IN (id, session_id)
@@ -243,8 +246,10 @@ class Store:
         with self._transaction():
             rows = self._rows(named, name)
             calls = sorted({call for call, _ in rows} | set(others))
-            sessions = self.sessions({session_id for _, session_id in rows})
-            self._write_sessions({name: None for name, session in sessions.items() if session.call in calls})
+            for session_id, session in self.sessions({session_id for _, session_id in rows}).items():
+                if session.call in calls:
+                    remnant = msgspec.structs.replace(deleted(session), id="")
+                    self._write_sessions({session_id: None, pseudonym(session_id): remnant})
             self._forget(calls, now)
         return calls
 
@@ -297,6 +302,10 @@ class Store:
             self._rows(f"PRAGMA busy_timeout = {_WAIT_MS}")
         if is_blocked:
             raise StoreError(f"{self.path} is held by another program, so deleted calls cannot be wiped yet")
+
+
+def pseudonym(session_id: str) -> str:
+    return f"deleted {blake2b(session_id.encode(), digest_size=16).hexdigest()}"
 
 
 def _without_text(update: Kept) -> Kept:

@@ -1,4 +1,4 @@
-"""A server's store: whose turn it is to write, deleting on request and by age, and the History page's routes."""
+"""A server's store: whose turn it is to write, deleting on request and by age, and what the History page reads."""
 
 import asyncio
 import logging
@@ -9,10 +9,6 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from aiohttp import web
-
-from turntrack.core.errors import InvalidEvent
-from turntrack.core.timestamps import epoch_seconds
 from turntrack.history import queries
 from turntrack.history.database import StoreError
 from turntrack.history.search import Search
@@ -85,18 +81,7 @@ class Archive:
 
         return await asyncio.to_thread(restored)
 
-    async def history(self, request: web.Request, searched: str, skip: int) -> dict[str, Any]:
-        get = request.query.get
-        wanted = queries.Wanted(
-            searched,
-            _moment(request, "since", -math.inf),
-            _moment(request, "until", math.inf),
-            agent=get("agent", ""),
-            queue=get("queue", ""),
-            topic=get("topic", ""),
-            rule=get("rule", ""),
-            alerted="alerted" in request.query,
-        )
+    async def history(self, wanted: queries.Wanted, skip: int) -> dict[str, Any]:
         return await asyncio.to_thread(page_of_history, self.store.path, wanted, skip)
 
     async def choices(self) -> dict[str, list[str]]:
@@ -182,10 +167,3 @@ def page_of_history(path: Path, wanted: queries.Wanted, skip: int = 0) -> dict[s
     matching, found = queries.search(path, wanted, skip)
     search, now = Search(wanted.search) if wanted.search else None, time.time()
     return {"matching": matching, "skip": skip, "calls": [Call.restored(call).row(now, search) for call in found]}
-
-
-def _moment(request: web.Request, name: str, default: float) -> float:
-    try:
-        return epoch_seconds(request.query[name]) if request.query.get(name) else default
-    except InvalidEvent:
-        raise web.HTTPBadRequest(text=f"`{name}` is neither ISO 8601 nor epoch seconds.") from None

@@ -27,6 +27,7 @@ class Board:
         self._gone: dict[str, float] = {}  # ended calls that are no longer shown, whose repeats must not reopen them
         self._open: dict[str, Call] = {}  # by session id
         self._closed_until: dict[str, float] = {}  # by session id: a start event before then opens no call
+        self._most_ended = 2 * KEPT_ENDED
         self._search = lru_cache(32)(Search)
 
     def apply(self, update: Kept, time: float) -> None:
@@ -56,9 +57,11 @@ class Board:
         if self._open.get(call.session_id) is call:
             del self._open[call.session_id]
         self._close(call.session_id, _end(call) + (CLOSED_SECONDS if call.reason == "end" else 0))
-        if len(self.ended) > 2 * KEPT_ENDED:
+        if len(self.ended) > self._most_ended:
             for old in sorted(self.ended.values(), key=_end)[:-KEPT_ENDED]:
-                self._gone[old.id] = self.ended.pop(old.id).heard
+                if not old.awaits_supervisor(_end(call)):
+                    self._gone[old.id] = self.ended.pop(old.id).heard
+            self._most_ended = len(self.ended) + KEPT_ENDED
 
     def restore(self, call: Call) -> None:
         """Take in a call from the store."""
@@ -142,7 +145,7 @@ class Board:
         queues = {call.queue for call in everyone}
         if wanted.queue:
             live, ended = ([call for call in calls if call.queue == wanted.queue] for calls in (live, ended))
-        counts = _counts(live, ended)
+        counts = _counts(live, ended, now)
 
         search = self._search(wanted.search) if wanted.search else None
         ranks = search.ranks([call.searchable for call in everyone]) if search else {}
@@ -152,7 +155,9 @@ class Board:
             live, ended = ([call for call in calls if call.is_on(wanted.topic)] for calls in (live, ended))
         if wanted.alerted:
             live, ended = ([call for call in calls if call.alerts] for calls in (live, ended))
-        first_ended = heapq.nlargest(most_ended, ended, lambda call: (ranks.get(call.searchable, 0), _end(call)))
+        first_ended = heapq.nlargest(
+            most_ended, ended, lambda call: (ranks.get(call.searchable, 0), call.awaits_supervisor(now), _end(call))
+        )
         return counts | {
             "queues": sorted(queues - {""})[:MOST_QUEUES],
             "matching": len(live),
@@ -161,9 +166,9 @@ class Board:
             "ended": [call.row(now, search) for call in first_ended],
         }
 
-    def unseen_critical(self, queue: str) -> list[dict[str, str]]:
-        """The critical alerts of live calls that nobody has acknowledged, newest first."""
-        calls = (call for call in self.live.values() if call.priority.worst_unseen == CRITICAL)
+    def unseen_critical(self, queue: str, now: float) -> list[dict[str, str]]:
+        """The critical alerts that await a supervisor, newest first."""
+        calls = (call for call in chain(self.live.values(), self.ended.values()) if call.awaits_supervisor(now))
         unseen = [
             (call, alert)
             for call in calls
@@ -186,8 +191,9 @@ def _most_urgent(calls: list[Call], most: int, ranks: dict[SearchableText, int])
     return heapq.nlargest(most, leading.values(), lambda call: (ranks.get(call.searchable, 0), call.urgency()))
 
 
-def _counts(live: list[Call], ended: list[Call]) -> dict[str, Any]:
+def _counts(live: list[Call], ended: list[Call], now: float) -> dict[str, Any]:
     priorities = [call.priority for call in live if call.priority is not NO_PRIORITY]
+    priorities += [call.priority for call in ended if call.awaits_supervisor(now)]
     return {
         "live": len(live),
         "alerted": len(priorities),

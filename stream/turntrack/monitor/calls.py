@@ -12,6 +12,8 @@ from turntrack.monitor.excerpts import excerpts, marked_turns
 
 KEPT_TURNS = 1000
 STRIP_SEGMENTS = 24
+AFTERMATH_SECONDS = 600.0
+UNCLEAR_STEP = "unclear step"
 CRITICAL = SEVERITIES["critical"]
 
 
@@ -115,6 +117,10 @@ class Call:
         unseen = [_severity(alert) for alert in self.alerts.values() if self.seen.get(alert.rule) is None]
         self.priority = Priority(max(unseen, default=0), len(unseen), max(every, default=0), len(every))
 
+    def awaits_supervisor(self, now: float) -> bool:
+        """Whether it has a critical alert that nobody has acknowledged, and is live or has only just ended."""
+        return self.priority.worst_unseen == CRITICAL and (self.ended is None or now - self.ended < AFTERMATH_SECONDS)
+
     def urgency(self) -> tuple[Priority, float]:
         return self.priority, -self.began
 
@@ -125,7 +131,7 @@ class Call:
     def row(self, now: float, search: Search | None = None) -> dict[str, Any]:
         transcript, until = self.transcript, self.ended or now
         stretches, placed = transcript.stretches(), transcript.last_placed
-        entered = _entered_state(transcript.in_order())
+        entered = _entered_state(transcript.in_order()) if placed and placed.sure_name else None
         alerts = sorted(self.alerts.values(), key=lambda alert: -_severity(alert))
         return {
             "id": self.id,
@@ -138,12 +144,13 @@ class Call:
             "topic": self.topic,
             "main_topic": transcript.main_topic,
             "main_subject": transcript.main_subject,
-            "state": placed and placed.name,
-            "next": placed and placed.next_name,
+            "state": placed and (placed.sure_name or UNCLEAR_STEP),
+            "next": placed.next_name if placed and placed.sure_name else None,
             "state_seconds": None if entered is None else _seconds(entered, until),
             "strip": [(stretch[0].subject, len(stretch)) for stretch in stretches[-STRIP_SEGMENTS:]],
             "alerts": [self._alert_row(alert, now) for alert in alerts],
             "ended": self.reason,
+            "note": transcript.note,
             "found": excerpts(search, self.searchable, self.lines) if search else [],
         }
 
@@ -157,6 +164,7 @@ class Call:
             "turn": alert.turn,
             "seconds": _seconds(self.raised[alert.rule], now),
             "words": alert.phrase or (line.text if line else None),
+            "caution": alert.caution,
             "acknowledged": self.seen.get(alert.rule) is not None,
         }
 
@@ -164,6 +172,7 @@ class Call:
         return self.row(now) | {
             "lines": self.transcript.in_order(),
             "headings": {stretch[0].turn: stretch[0].subject for stretch in self.transcript.stretches()},
+            "unclear": [line.turn for line in self.lines.values() if line.name and not line.sure_name],
             "marked": marked_turns(search, self.searchable, self.lines) if search else {},
         }
 

@@ -3,11 +3,13 @@
 import asyncio
 import itertools
 import logging
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 
+import msgspec
 from aiohttp import web
 
 from turntrack.core.events import Event
@@ -16,7 +18,7 @@ from turntrack.core.updates import Refusal, Update
 from turntrack.history.calls import Timed
 from turntrack.history.database import StoreError
 from turntrack.history.queries import calls_named, latest_calls
-from turntrack.history.store import Store, Storing
+from turntrack.history.store import Store, Storing, pseudonym
 from turntrack.intake.calls import CLOSED_SECONDS
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.archive import RETRY_SECONDS, Archive
@@ -65,6 +67,7 @@ class LocalSource:
         self._due: dict[str, float] = {}  # when each session should next be looked at
         self._unlike_stored: set[str] = set()  # sessions to read from the store again before they are used
         self._origins = itertools.count(time.time_ns())  # so that no call has the id of one before a restart
+        self._down_until = -math.inf  # the last moment at which no event could be taken
         self._tidied = 0.0
         self._events = 0
         self.notifications = Notifications(notifying, self.board, self.archive) if notifying else None
@@ -80,6 +83,7 @@ class LocalSource:
             call = Call.restored(stored)
             call.describe(self._sessions[call.session_id].read_meta())
             self.board.restore(call)
+        self._down_until = self.now()
 
     def now(self) -> float:
         return time.time()
@@ -97,18 +101,38 @@ class LocalSource:
     def track(self, events: Sequence[Event], moment: float, timed: bool = True) -> list[Update]:
         """If the store cannot take the events, they have had no effect."""
         self._reload()
+        names = {str(event.session_id) for event in events}
+        remnants = self._remnants_of(names)
+        events = [event for event in events if not _restarts(event, remnants, moment)] if remnants else events
+        self._sessions |= remnants
+        self._excuse_downtime(names)
         arrivals = [
             Arrival(str(event.session_id), event, moment if timed else None, next(self._origins)) for event in events
         ]
         results = self.step.run(arrivals, self._sessions)
         updates = list(itertools.chain.from_iterable(results))
-        names = {str(event.session_id) for event in events}
-        self._commit(_shown(updates, moment), {name: self._sessions[name] for name in names}, moment)
+        changed: dict[str, Session | None] = {name: self._sessions[name] for name in names}
+        for name, remnant in remnants.items():
+            if changed[name] is remnant:  # it was only a retry, of which not even the id may be stored
+                del changed[name], self._sessions[name]
+            else:
+                changed[pseudonym(name)] = None
+        self._commit(_shown(updates, moment), changed, moment)
         for event, own_updates in zip(events, results, strict=True):
             self._show(_shown(own_updates, moment))
             self.board.note(event, moment)
         self._check_speakers(len(events))
         return updates
+
+    def _remnants_of(self, names: set[str]) -> dict[str, Session]:
+        """What is left of the deleted calls that had these session ids."""
+        found = ((name, self._sessions.get(pseudonym(name))) for name in names if name not in self._sessions)
+        return {name: msgspec.structs.replace(remnant, id=name) for name, remnant in found if remnant}
+
+    def _excuse_downtime(self, names: Iterable[str]) -> None:
+        for session in filter(None, map(self._sessions.get, names)):
+            if session.time is not None and session.time < self._down_until:
+                self.step.resume(session, self._down_until)
 
     def _commit(self, updates: list[Timed], sessions: Mapping[str, Session | None], moment: float) -> None:
         if self.archive:
@@ -118,6 +142,7 @@ class LocalSource:
                     self.archive.store.write(updates, sessions, undelivered=owed)
             except StoreError:
                 self._unlike_stored.update(sessions)  # the step has changed them in place
+                self._down_until = moment
                 raise
         if self.notifications:
             self.notifications.send(updates)
@@ -129,7 +154,7 @@ class LocalSource:
         if self.notifications:
             self.notifications.withdraw(deleted)
         for name in [name for name, session in self._sessions.items() if session.call in deleted]:
-            self._unlike_stored.add(name)
+            self._unlike_stored |= {name, pseudonym(name)}
             self.board.remove(name, self.now())  # a call with no turn yet is listed by its session id
 
     def _reload(self) -> None:
@@ -167,22 +192,29 @@ class LocalSource:
     def advance(self) -> None:
         """Alert on silence, end idle calls, and forget those that ended long ago."""
         self._reload()
-        now, updates, sessions = self.now(), list[Timed](), dict[str, Session | None]()
+        now = self.now()
         due = (name for name, due in self._due.items() if due <= now and name not in self._posting.busy)
-        for name in list(itertools.islice(due, BATCH_EVENTS)):
-            session, sessions[name] = self._sessions[name], None
-            if not session.ended and session.time is not None:
-                own_updates, sessions[name] = self.step.wait(session, now - session.time)
-                # A call that went idle while the server was down did not last until now.
-                updates += _shown(own_updates, min(now, session.time + self.step.settings.idle_seconds))
-        if sessions:
-            self._commit(updates, sessions, now)
-            self._show(updates)
+        self._wait(list(itertools.islice(due, BATCH_EVENTS)), now)
         if now - self._tidied > _TIDY_SECONDS:
             self._tidied = now
             self.board.forget_before(now - self._memory)
             for alert_id in self.board.spent_acknowledgements(now):
                 self.board.acknowledge(alert_id, None)
+
+    def _wait(self, names: list[str], now: float) -> None:
+        """Tell these calls that nothing has come until now."""
+        self._excuse_downtime(names)
+        updates, sessions = list[Timed](), dict[str, Session | None].fromkeys(names)
+        for name in names:
+            session = self._sessions[name]
+            if not session.ended and session.time is not None:
+                own_updates, sessions[name] = self.step.wait(session, now - session.time)
+                # A call does not last through the wait after its hang-up, or past its idle time if the server was down.
+                lasted = 0 if session.hung_up else self.step.settings.idle_seconds
+                updates += _shown(own_updates, min(now, session.time + lasted))
+        if sessions:
+            self._commit(updates, sessions, now)
+            self._show(updates)
 
     async def run_until(self, stop: asyncio.Event, address: str = "") -> None:
         """`address` is the one that it is served on."""
@@ -199,6 +231,8 @@ class LocalSource:
                     pause = RETRY_SECONDS
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stop.wait(), pause)
+            if not self.archive:  # nothing will outlive the process to end these, and to send their alerts
+                self._wait([name for name in self.open_calls if self._sessions[name].hung_up], math.inf)
 
     async def posted(self, request: web.Request) -> web.StreamResponse:
         return await self._posting.handle(request)
@@ -209,6 +243,12 @@ class LocalSource:
         if self._posting.signatures:
             app[SIGNED_PATH] = "/api/events"
         return app
+
+
+def _restarts(event: Event, remnants: Mapping[str, Session], moment: float) -> bool:
+    """Whether it is a retry of a deleted call's start, which has no id to be known by."""
+    remnant = remnants.get(str(event.session_id))
+    return event.type == "start" and remnant is not None and moment - (remnant.time or moment) <= CLOSED_SECONDS
 
 
 def _shown(updates: list[Update], moment: float) -> list[Timed]:

@@ -23,6 +23,7 @@ from turntrack.runtime.uploads import SMALL_BYTES, STALL_SECONDS, Uploads
 MAX_REQUEST_BYTES = 4 << 20
 BATCH_EVENTS = 250
 _BATCH_CHARS = 32_768
+_JSON_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
 
 
 class Tracking(Protocol):
@@ -47,9 +48,9 @@ class Posting:
         self._large = asyncio.Lock()  # as events, a body takes ten times its size
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
-        """Takes one event or a list, which is checked whole before any of it is applied."""
+        """Takes one event, a list or JSON Lines, which are checked whole before any is applied."""
         is_form = self._feed.shape == "twilio" and request.content_type == FORM
-        if not is_form:
+        if not is_form and request.content_type not in _JSON_LINES:
             require_json(request)
         if self.signatures:
             self.signatures.require_header(request)
@@ -61,15 +62,18 @@ class Posting:
             return await reply.send(request)
 
     async def _decode(self, body: bytes) -> list[Event]:
-        if not body.lstrip().startswith(b"["):
+        if body.lstrip().startswith(b"["):
+            try:
+                records = [bytes(record) for record in msgspec.json.decode(body, type=list[msgspec.Raw])]
+            except (ValueError, RecursionError):
+                raise web.HTTPBadRequest(text="the list of events is not JSON") from None
+        elif _is_json_lines(body):
+            records = [line for line in body.splitlines() if line.strip()]
+        else:
             return self._events_of(body, "")
-        try:
-            records = msgspec.json.decode(body, type=list[msgspec.Raw])
-        except (ValueError, RecursionError):
-            raise web.HTTPBadRequest(text="the list of events is not JSON") from None
         events = []
         for number, record in enumerate(records, 1):
-            events += self._events_of(bytes(record), f"event {number} of {len(records)}: ")
+            events += self._events_of(record, f"event {number} of {len(records)}: ")
             if number % (10 * BATCH_EVENTS) == 0:
                 await give_way()
         return events
@@ -117,6 +121,15 @@ class Posting:
             raise web.HTTPTooManyRequests(
                 text=f"at most {self._max_calls:,} calls may be open: end some, or raise --max-calls"
             )
+
+
+def _is_json_lines(body: bytes) -> bool:
+    """One event may be spread over several lines too, but then its first line is not whole."""
+    first, _, rest = body.strip().partition(b"\n")
+    try:
+        return bool(rest and msgspec.json.decode(first, type=msgspec.Raw))
+    except (ValueError, RecursionError):
+        return False
 
 
 def _batches(events: list[Event]) -> Iterator[list[Event]]:

@@ -1,5 +1,6 @@
 """Serves the page. Browsers ask for what they show, so a slow one holds nobody up and a lost one needs no resuming."""
 
+import math
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,7 +10,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from turntrack.charts.flowchart import THEME, FlowChart
-from turntrack.core.errors import TurntrackError
+from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.timestamps import epoch_seconds
+from turntrack.history.queries import Wanted
 from turntrack.history.search import Search
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.archive import Archive
@@ -21,6 +24,7 @@ from turntrack.runtime.uploads import SMALL_BYTES, Uploads
 
 STATIC = Path(__file__).with_name("static")
 MOST_ROWS = 5000
+_YES, _NO = ("", "true", "1", "on", "yes"), ("false", "0", "off", "no")
 Keeper = Callable[[str, float | None], Awaitable[None]]  # takes an alert's id, and when it was acknowledged or None
 
 
@@ -59,7 +63,7 @@ class _Api:
 
     async def calls(self, request: web.Request) -> web.Response:
         get = request.query.get
-        wanted = Filter(_searched(request), get("topic", ""), get("queue", ""), "alerted" in request.query)
+        wanted = Filter(_searched(request), get("topic", ""), get("queue", ""), _alerted(request))
         most, most_ended = _rows(get("rows", ""), 100), _rows(get("ended", ""), 10)
         return self._answer(self._source.board.overview(wanted, most, self._source.now(), most_ended))
 
@@ -75,14 +79,18 @@ class _Api:
         raise web.HTTPNotFound(text="No call has this id or session id.")
 
     async def history(self, request: web.Request) -> web.Response:
+        agent, queue, topic, rule = (request.query.get(name, "") for name in ("agent", "queue", "topic", "rule"))
+        since, until = _moment(request, "since", -math.inf), _moment(request, "until", math.inf)
+        wanted = Wanted(_searched(request), since, until, agent, queue, topic, rule, _alerted(request))
         skip = _number(request.query.get("skip", ""), 0)
-        return self._answer(await self._required_archive().history(request, _searched(request), skip))
+        return self._answer(await self._required_archive().history(wanted, skip))
 
     async def choices(self, _: web.Request) -> web.Response:
         return as_json(await self._required_archive().choices())
 
     async def critical_alerts(self, request: web.Request) -> web.Response:
-        return self._answer({"alerts": self._source.board.unseen_critical(request.query.get("queue", ""))})
+        alerts = self._source.board.unseen_critical(request.query.get("queue", ""), self._source.now())
+        return self._answer({"alerts": alerts})
 
     async def acknowledge(self, request: web.Request) -> web.Response:
         try:
@@ -115,6 +123,21 @@ async def _unavailable(request: web.Request, handler: Handler) -> web.StreamResp
 def _searched(request: web.Request) -> str:
     text = request.query.get("search", "").strip()
     return text if text.strip('"“”') else ""  # a phrase's opening quote is not a search yet
+
+
+def _alerted(request: web.Request) -> bool:
+    """A bare `alerted` is true, and a checkbox sends "on"."""
+    given = request.query.get("alerted", "false").lower()
+    if given not in (*_YES, *_NO):
+        raise web.HTTPBadRequest(text="`alerted` is neither true nor false.")
+    return given in _YES
+
+
+def _moment(request: web.Request, name: str, default: float) -> float:
+    try:
+        return epoch_seconds(request.query[name]) if request.query.get(name) else default
+    except InvalidEvent:
+        raise web.HTTPBadRequest(text=f"`{name}` is neither ISO 8601 nor epoch seconds.") from None
 
 
 def _number(given: str, default: int) -> int:

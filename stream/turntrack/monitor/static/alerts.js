@@ -10,7 +10,7 @@ let problemTimer, audio;
 let mayAcknowledge = true;
 let known = null; // the ids of the critical alerts that need no signal
 
-function showProblem(text) {
+export function showProblem(text) {
   clearTimeout(problemTimer);
   $("#problem").textContent = text;
   problemTimer = setTimeout(() => ($("#problem").textContent = ""), PROBLEM_MS);
@@ -52,7 +52,7 @@ async function press(item, button, { detail: clicks }) {
   const rest = new Promise((resolve) => setTimeout(resolve, DOUBLE_PRESS_MS));
   const [isSaved] = await Promise.all([acknowledge(button.alert), rest]);
   button.ariaDisabled = null;
-  dispatchEvent(new Event("acknowledged"));
+  dispatchEvent(new Event("changed"));
   if (!isSaved || !movesOn || document.activeElement !== button) return;
   const next = others.find((other) => other.isConnected && !other.item.acknowledged);
   if (next) next.querySelector("button").focus();
@@ -65,6 +65,7 @@ function newAlertItem() {
     if (event.repeat && event.key === "Enter") event.preventDefault(); // held down, it would take every alert
   };
   const item = make("li", {}, make("span"), make("small", { className: "age" }), button, make("q", { dir: "auto" }));
+  item.append(make("small", { className: "caution" }));
   return item;
 }
 
@@ -80,11 +81,12 @@ export function showAlerts(list, alerts) {
     .map((alert) => ({ ...alert, key: alert.id }))
     .sort((a, b) => a.turn - b.turn || b.seconds - a.seconds);
   reconcile(list, inOrder, newAlertItem, (item, { seconds, words, ...alert }) => {
-    const [label, since, button, quote] = item.children;
+    const [label, since, button, quote, caution] = item.children;
     const action = alert.acknowledged ? "Undo" : "Acknowledge";
     refresh(label, alert, alertLabel);
     refresh(since, `${age(seconds)} ago`);
     refresh(quote, words && shorten(words, 140));
+    refresh(caution, alert.caution);
     button.disabled = !mayAcknowledge;
     if (button.ariaDisabled) return; // it offers to undo only once it would
     refresh(button, action);

@@ -1,17 +1,19 @@
 // One call: its transcript beside the flow chart.
 
 import { alertLabel, showAlerts } from "./alerts.js";
+import { newNote, showNote } from "./note.js";
 import { $, callAddress, clock, dateAndTime, make, reconcile, refresh, shorten, subjectOf, topicLabel, withMarks } from "./parts.js";
 import { showPath } from "./path.js";
 
 const transcript = $("#transcript");
+const note = newNote();
 const given = (name) => new URLSearchParams(location.search).get(name) ?? "";
 const searched = () => given("search");
 const isAtEnd = () => transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 2;
 let shownId, matchPlace;
 
 function facts(call) {
-  const state = call.state && `${call.state} (${clock(call.state_seconds)})`;
+  const state = call.state_seconds === null ? call.state : `${call.state} (${clock(call.state_seconds)})`;
   return [
     ["Status", call.ended ? `ended${call.ended === "idle" ? " after silence" : ""}` : "live"],
     ["Agent", shorten(call.agent)],
@@ -24,9 +26,16 @@ function facts(call) {
   ].map(([name, value]) => value && make("div", {}, make("dt", {}, name), make("dd", {}, value)));
 }
 
-function turn({ line, opens, isFirst, pieces, alerts }) {
-  const notes = [line.turn, line.speaker, line.name, line.out_of_order ? "came out of order" : null];
-  const label = make("small", {}, notes.filter((note) => note !== null).join(" · "));
+// A state's name may begin with its speaker, who is then named once.
+function stepOf({ speaker, name }, isUnclear) {
+  if (isUnclear) return [speaker, "unclear step"];
+  return name?.startsWith(`${speaker} `) || name?.startsWith(`${speaker}:`) ? [name] : [speaker, name];
+}
+
+function turn({ line, opens, isFirst, isUnclear, pieces, alerts }) {
+  const notes = [line.turn, ...stepOf(line, isUnclear), line.out_of_order ? "came out of order" : null];
+  const title = isUnclear ? `Nearest: ${line.name}` : "";
+  const label = make("small", { title }, notes.filter((note) => note !== null).join(" · "));
   const words = make("span", { dir: "auto" }, ...withMarks(pieces ?? [line.text ?? "(text is not sent)"]));
   const signals = Object.keys(line.signals ?? {}).map((name) => make("bdi", { className: "signal" }, name));
   return [
@@ -43,6 +52,7 @@ function showTranscript(call) {
     line,
     opens: line.turn in call.headings,
     isFirst: index === 0,
+    isUnclear: call.unclear.includes(line.turn),
     pieces: call.marked[line.turn],
     alerts: call.alerts.filter((alert) => alert.turn === line.turn).map((alert) => ({ ...alert, seconds: null })),
   }));
@@ -70,6 +80,7 @@ function showHead(call, absence) {
   document.title = call ? `${call.session_id} · turntrack` : "turntrack";
   refresh($("#title"), call?.session_id ?? absence);
   refresh($("#facts dl"), call && { ...call, lines: null }, (shown) => shown && facts(shown));
+  showNote(note, call?.note);
   showAlerts($("#facts .alerts"), call?.alerts ?? []);
 }
 
@@ -121,6 +132,7 @@ export const oneCall = {
   },
 };
 
+$("#facts dl").after(note);
 for (const button of document.querySelectorAll("#matches button")) {
   button.onclick = () => goToMatch(Number(button.value));
 }

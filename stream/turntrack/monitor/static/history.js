@@ -1,14 +1,18 @@
 // The stored calls that have ended, a page at a time.
 
-import { ask, reconcile, refresh, shorten } from "./parts.js";
+import { showProblem } from "./alerts.js";
+import { newNote, showNote } from "./note.js";
+import { ask, callAddress, isTicked, make, reasonOf, reconcile, refresh, shorten } from "./parts.js";
 import { returnTo, showCalls } from "./rows.js";
+import { arranged, currentHold } from "./steady.js";
 
 const element = document.querySelector("#history");
 const $ = (selector) => element.querySelector(selector); // it is not always in the page
 const filters = $("#history-filters");
+const list = $("#stored tbody");
 const chosen = () => new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
 const skipped = () => Number(new URLSearchParams(location.search).get("skip")) || 0;
-let returningTo;
+let returningTo, shownAddress, shownCount;
 
 // A date stands for the whole of that day, where the browser is.
 function midnight(date, daysLater) {
@@ -26,8 +30,32 @@ function showChoices(select, values, value = select.value) {
 }
 
 async function loadChoices() {
-  const choices = await ask("/api/history/choices");
+  const choices = await ask("/api/history/choices").catch(() => ({})); // the feed's status tells of a lost monitor
   for (const [name, values] of Object.entries(choices)) showChoices(filters[name], values);
+}
+
+// It has no time limit, since the store is rewritten before the answer comes.
+async function deleteCall({ id, session_id: name }, button) {
+  if (button.ariaDisabled || !confirm(`Delete the call ${shorten(name)} for good?`)) return;
+  Object.assign(button, { ariaDisabled: "true", textContent: "Deleting…" });
+  try {
+    await ask(`/api${callAddress(id)}`, null, { method: "DELETE", signal: null });
+  } catch (error) {
+    showProblem(reasonOf(error));
+  }
+  Object.assign(button, { ariaDisabled: null, textContent: "Delete" });
+  shownAddress = null; // so that the pointer does not hold the row
+  dispatchEvent(new Event("changed"));
+}
+
+function showNoteAndDelete(row) {
+  const cell = row.querySelector(".noted");
+  if (!cell.children.length) {
+    const button = make("button", { type: "button", ariaLabel: `Delete ${row.item.session_id}` }, "Delete");
+    button.onclick = () => deleteCall(row.item, button);
+    cell.append(newNote(), button);
+  }
+  showNote(cell.firstElementChild, row.item.note);
 }
 
 function showPages({ calls, matching, skip }) {
@@ -41,7 +69,6 @@ function showPages({ calls, matching, skip }) {
 
 export const storedCalls = {
   element,
-  isStill: true, // it is asked for again only when the user acts, so that rows stay put and the server is spared
 
   place: (control) => ({
     address: `/history${location.search}`,
@@ -53,10 +80,10 @@ export const storedCalls = {
     const given = new URLSearchParams(location.search);
     for (const name of ["search", "from", "to"]) filters[name].value = given.get(name) ?? "";
     for (const select of filters.querySelectorAll("select")) showChoices(select, [], given.get(select.name) ?? "");
-    filters.alerted.checked = given.has("alerted");
+    filters.alerted.checked = isTicked(given.get("alerted"));
     document.title = "History · turntrack";
     returningTo = place ?? { scroll: 0 };
-    loadChoices().catch(() => {}); // the feed's status tells of a lost monitor
+    shownAddress = shownCount = null;
   },
 
   address() {
@@ -69,7 +96,11 @@ export const storedCalls = {
 
   show(page) {
     const search = filters.search.value.trim();
-    showCalls($("#stored tbody"), page.calls, search, { isDated: true });
+    const hold = shownAddress === storedCalls.address() ? currentHold() : null;
+    if (shownCount !== page.matching && (shownCount === null || shownAddress === storedCalls.address())) loadChoices();
+    [shownAddress, shownCount] = [storedCalls.address(), page.matching];
+    showCalls(list, arranged(list, page.calls, hold), search, { isDated: true });
+    for (const row of list.children) showNoteAndDelete(row);
     refresh($("#history-order"), search ? "best match first" : "newest first");
     showPages(page);
     $("#clear-history").classList.toggle("needed", chosen().size > 0);

@@ -11,6 +11,8 @@ import { wall } from "./wall.js";
 
 const EVERY_MS = 300;
 const ENDED_EVERY_MS = 2000; // an ended call changes only by acknowledgements, and may be read from the store
+const HISTORY_EVERY_MS = 1000;
+const HISTORY_REST = 10; // times as long as the last search took, so that a large store does not keep the server busy
 const WIDEST_TOPIC = 20; // letters of one word, past which its column grows no more
 const root = document.documentElement;
 let view, timer;
@@ -39,6 +41,7 @@ async function reload() {
   let pause = EVERY_MS;
   try {
     if (!hasModel) await loadModel();
+    const askedAt = performance.now();
     const answer = await ask(view.address());
     if (request !== latest) return;
     showFeed(answer.trouble);
@@ -46,7 +49,7 @@ async function reload() {
     allowAcknowledging(!answer.notices.acknowledgements);
     showTyping(answer.call);
     view.show(answer);
-    if (view.isStill) return;
+    if (view === storedCalls) pause = Math.max(HISTORY_EVERY_MS, HISTORY_REST * (performance.now() - askedAt));
     if (answer.call?.ended && location.pathname.endsWith(answer.call.id)) pause = ENDED_EVERY_MS;
   } catch (error) {
     if (request !== latest) return;
@@ -83,9 +86,10 @@ function goBack() {
   route();
 }
 
+// Only the wall's queue is the one that a supervisor watches. History's is a part of a search.
 function chosenQueue() {
-  const { search } = view.place ? location : new URL(history.state?.address ?? "/", location.href);
-  return new URLSearchParams(search).get("queue") ?? "";
+  const { pathname, search } = view.place ? location : new URL(history.state?.address ?? "/", location.href);
+  return (pathname === "/" && new URLSearchParams(search).get("queue")) || "";
 }
 
 $("#theme").onclick = () => {
@@ -116,15 +120,16 @@ document.onscrollend = () => {
 };
 
 // What has the focus is scrolled clear of the bars at the top and the bottom, however they wrap.
+// The page's own scroll-padding would hide the bars' controls too, and each key typed there would scroll.
 const bars = new ResizeObserver(() => {
-  root.style.scrollPadding = `${$("header").offsetHeight + 12}px 0 ${$("#say").offsetHeight + 12}px`;
+  root.style.setProperty("--bars", `${$("header").offsetHeight + 12}px 0 ${$("#say").offsetHeight + 12}px`);
 });
 for (const bar of [$("header"), $("#say")]) bars.observe(bar);
 
 root.style.colorScheme = localStorage.scheme ?? "";
 history.scrollRestoration = "manual";
 window.onpopstate = route;
-window.addEventListener("acknowledged", reload);
+window.addEventListener("changed", reload);
 for (const list of [wall, storedCalls]) list.listen(reload);
 listenForTyping(go);
 route();

@@ -57,6 +57,8 @@ export function isInView(element) {
 // An input method takes Escape and the arrows for itself. Safari ends the composition first, and marks the key.
 export const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
+export const isTicked = (given) => given !== null && !/^(false|0|off|no)$/i.test(given);
+
 export function clock(seconds) {
   if (seconds === null) return "";
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;

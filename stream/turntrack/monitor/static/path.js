@@ -54,16 +54,18 @@ export function showPath(call) {
   if (!chart) return;
   // The chart lacks the states of a worker with another bundle, and those that training never met.
   const drawable = new Set([...stateNames.keys()].filter(nodeOf));
-  const lines = call.lines.filter((line) => drawable.has(line.state) && stateNames[line.state] === line.name);
+  const isDrawn = ({ state, name, turn }) => drawable.has(state) && stateNames[state] === name && !call.unclear.includes(turn);
+  const lines = call.lines.filter(isDrawn);
   const start = lines[0]?.turn === 0 ? [stateNames.length] : [];
   const path = [...start, ...lines.map((line) => line.state), ...(call.ended ? [stateNames.length + 1] : [])];
-  if (chart.shown === (chart.shown = `${call.id} ${path}`)) return;
+  const current = call.ended || lines.at(-1)?.turn === call.lines.at(-1)?.turn ? path.at(-1) : null;
+  if (chart.shown === (chart.shown = `${call.id} ${path} ${current}`)) return;
 
   for (const added of chart.querySelectorAll(".rare, .badge")) added.remove();
   for (const part of chart.querySelectorAll("g")) part.classList.remove("visited", "current", "taken");
   path.forEach((state, index) => {
     nodeOf(state).classList.add("visited");
-    nodeOf(state).classList.toggle("current", state === path.at(-1));
+    nodeOf(state).classList.toggle("current", state === current);
     if (!index || state === path[index - 1]) return;
     const edge = chart.querySelector(`[data-from="${path[index - 1]}"][data-to="${state}"]`);
     if (edge) edge.classList.add("taken");

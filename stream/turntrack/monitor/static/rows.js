@@ -32,12 +32,12 @@ const COLUMNS = [
   ["stay", (call) => (call.ended ? null : call.state_seconds), clock],
   ["segments", (call) => call.strip, strip],
   ["raised"],
+  ["noted", (call) => call.note.reason?.text, (text) => text && make("q", { dir: "auto" }, shorten(text, 200))],
   ["found", (call) => call.found, (found) => found.map(excerpt)],
 ];
-// In the history, when a call began tells more than its last state.
-const DATED_COLUMNS = COLUMNS.map((column) =>
-  column[0] === "state" ? ["began", (call) => call.began, dateAndTime] : column,
-);
+// In History, when a call began tells more than its last state, and the cell of the note has controls.
+const IN_HISTORY = { state: ["began", (call) => call.began, dateAndTime], noted: ["noted"] };
+const DATED_COLUMNS = COLUMNS.map((column) => IN_HISTORY[column[0]] ?? column);
 
 function newRow(columns) {
   const row = make("tr", {}, ...columns.map(([className]) => make("td", { className })));

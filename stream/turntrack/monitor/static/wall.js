@@ -1,6 +1,6 @@
 // All calls: the live ones, worst first, and those that ended lately.
 
-import { $, isInView, make, reconcile, refresh, shorten, topicLabel } from "./parts.js";
+import { $, isInView, isTicked, make, reconcile, refresh, shorten, topicLabel } from "./parts.js";
 import { returnTo, showCalls } from "./rows.js";
 import { arranged, currentHold, drawSteadily, letGo } from "./steady.js";
 
@@ -100,7 +100,7 @@ export const wall = {
   open(place) {
     const given = new URLSearchParams(location.search);
     for (const name of ["search", "topic"]) filters[name].value = given.get(name) ?? "";
-    filters.alerted.checked = given.has("alerted");
+    filters.alerted.checked = isTicked(given.get("alerted"));
     showQueues([], given.get("queue") ?? "");
     $("#clear").classList.toggle("needed", query().size > 0);
     lengths = place?.lengths ?? { ...FIRST_ROWS };
