@@ -5,7 +5,8 @@ import time
 from contextlib import asynccontextmanager
 
 import pytest
-from aiohttp.test_utils import TestClient, TestServer
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer, make_mocked_request
 from twilio.request_validator import RequestValidator
 
 from tests.monitor.boards import running, serving
@@ -13,7 +14,7 @@ from turntrack.history.store import Storing
 from turntrack.intake.calls import HANGUP_SECONDS
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.local import LocalSource
-from turntrack.monitor.twilio import FORM, TwilioSignatures
+from turntrack.runtime.twilio import FORM, TwilioSignatures
 from turntrack.step import Settings
 
 TWILIO = RequestValidator("auth-token")
@@ -109,3 +110,14 @@ async def test_json_is_signed_through_its_hash():
         headers = signed(client.make_url(path), {})
         assert (await client.post(path, json=SAID | {"CallSid": "CA2"}, headers=headers)).status == 403
         assert (await client.post(path, json=SAID, headers=headers)).status == 200
+
+
+def test_a_handshake_is_signed_by_its_address_alone():
+    def check(told):
+        headers = signed(told, {}) | {"Host": "example.com"}
+        TwilioSignatures("auth-token").check_address(make_mocked_request("GET", "/audio", headers))
+
+    check("wss://example.com/audio")
+    check("wss://example.com/audio/")
+    with pytest.raises(web.HTTPForbidden):
+        check("wss://example.com/other")

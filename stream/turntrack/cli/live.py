@@ -59,7 +59,7 @@ def serve(
     With --feed twilio, give Twilio's auth token in TURNTRACK_TWILIO_TOKEN to have its signatures checked.
     """
     from turntrack.monitor.local import LocalSource, run_server
-    from turntrack.monitor.twilio import TwilioSignatures
+    from turntrack.runtime.twilio import TwilioSignatures
 
     twilio_token = os.environ.get("TURNTRACK_TWILIO_TOKEN")
     if twilio_token and shape.feed != "twilio":

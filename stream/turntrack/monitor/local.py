@@ -26,12 +26,12 @@ from turntrack.monitor.board import KEPT_ENDED, Board
 from turntrack.monitor.calls import Call
 from turntrack.monitor.notifications import Notifications
 from turntrack.monitor.posting import BATCH_EVENTS, Posting
-from turntrack.monitor.twilio import TwilioSignatures
 from turntrack.monitor.web import address_of, make_app
 from turntrack.notify.notifier import Notifying
 from turntrack.runtime.access import SIGNED_PATH, require_token
 from turntrack.runtime.logs import log_as_json
 from turntrack.runtime.serving import serve, stop_on_signals
+from turntrack.runtime.twilio import TwilioSignatures
 from turntrack.step import Arrival, Settings, Step
 
 log = logging.getLogger(__name__)

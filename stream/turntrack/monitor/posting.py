@@ -15,9 +15,9 @@ from turntrack.core.events import Event
 from turntrack.core.updates import Update, call_of
 from turntrack.history.database import StoreError
 from turntrack.intake.feeds import Feed
-from turntrack.monitor.twilio import FORM, TwilioSignatures, form_as_json
 from turntrack.monitor.web import as_json, require_json
 from turntrack.runtime.serving import give_way
+from turntrack.runtime.twilio import FORM, TwilioSignatures, form_as_json
 from turntrack.runtime.uploads import SMALL_BYTES, STALL_SECONDS, Uploads
 
 MAX_REQUEST_BYTES = 4 << 20

@@ -1,6 +1,8 @@
 """Who may use a page: anyone on this machine, or whoever has the token."""
 
 import hmac
+from base64 import b64decode
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -25,7 +27,7 @@ def guard(token: str | None, cookie: str = "turntrack") -> Middleware:
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.method not in ("GET", "HEAD"):
+        if request.method not in ("GET", "HEAD") or _is_websocket(request):
             refuse_other_origins(request)
         if request.path in (*_OPEN_PATHS, request.app.get(SIGNED_PATH)):
             return await handler(request)
@@ -42,21 +44,32 @@ def _check_token(request: web.Request, expected: str, cookie: str) -> None:
     given = request.query.get("token", "")
     # A token pasted into an address keeps its + signs, which a query reads as spaces.
     if _any_is(expected, _digest(given), _digest(given.replace(" ", "+"))):
-        if request.method == "POST":  # a feed's sender, which would follow a redirect without its event
+        if request.method == "POST" or _is_websocket(request):  # a sender, which a redirect would lose
             return
         # Out of the address bar, where a wall display would show it to the room.
         moved = web.HTTPSeeOther("/" + str(request.rel_url.without_query_params("token")).lstrip("/"))
         moved.set_cookie(cookie, expected, httponly=True, samesite="Lax", max_age=365 * 86400)
         raise moved
-    authorization = request.headers.get("Authorization", "")
-    scheme, _, credentials = authorization.partition(" ")
-    bearer = credentials.lstrip() if scheme.lower() == "bearer" else authorization
-    if _any_is(expected, _digest(bearer), request.cookies.get(cookie, "")):
+    if _any_is(expected, _digest(_in_header(request)), request.cookies.get(cookie, "")):
         return
     if request.path.startswith("/api/"):
         raise web.HTTPUnauthorized(text="Send the token as `Authorization: Bearer …`, or sign in at /.")
     form = _SIGN_IN.read_text(encoding="utf-8")
     raise web.HTTPUnauthorized(text=form.replace(" hidden>", ">") if given else form, content_type="text/html")
+
+
+def _is_websocket(request: web.Request) -> bool:
+    return request.headers.get("Upgrade", "").strip().lower() == "websocket"
+
+
+def _in_header(request: web.Request) -> str:
+    """A bearer token or, from a sender that can give nothing else, the password of Basic authentication."""
+    authorization = request.headers.get("Authorization", "")
+    scheme, _, credentials = authorization.partition(" ")
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            return b64decode(credentials).decode().partition(":")[2]
+    return credentials.lstrip() if scheme.lower() == "bearer" else authorization
 
 
 def _digest(secret: str) -> str:

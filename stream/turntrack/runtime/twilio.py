@@ -1,4 +1,4 @@
-"""Twilio's callbacks to `serve`: they are forms, and are signed with the account's auth token."""
+"""Twilio's callbacks are forms. They and its WebSocket handshakes are signed with the account's auth token."""
 
 import base64
 import hashlib
@@ -14,7 +14,7 @@ FORM = "application/x-www-form-urlencoded"
 _HEADER = "X-Twilio-Signature"
 _REFUSAL = f"{_HEADER} is missing or wrong: check TURNTRACK_TWILIO_TOKEN and --public-url"
 _MOST_FIELDS = 1000
-_PORTS = {"http": 80, "https": 443}
+_PORTS = {"http": 80, "https": 443, "ws": 80, "wss": 443}
 
 
 def form_as_json(body: bytes) -> bytes:
@@ -35,9 +35,12 @@ class TwilioSignatures:
     token: str = field(repr=False)
     public_url: str | None = None
 
+    def is_signed(self, request: web.Request) -> bool:
+        return _HEADER in request.headers
+
     def require_header(self, request: web.Request) -> None:
         """Before the body is read, since no token has been asked for."""
-        if _HEADER not in request.headers:
+        if not self.is_signed(request):
             raise web.HTTPForbidden(text=_REFUSAL)
 
     def check(self, request: web.Request, body: bytes) -> None:
@@ -46,9 +49,17 @@ class TwilioSignatures:
             covers_body = True
         else:  # JSON is signed by way of its hash in the address
             signed_fields, covers_body = "", request.query.get("bodySHA256") == hashlib.sha256(body).hexdigest()
-        given = request.headers[_HEADER].encode(errors="replace")
-        expected = (self._signature(address + signed_fields) for address in self._addresses(request))
-        if not (covers_body and any(hmac.compare_digest(given, signature) for signature in expected)):
+        self._require(request, [signed_fields] if covers_body else [])
+
+    def check_address(self, request: web.Request) -> None:
+        """For a WebSocket's handshake, which has no body. Twilio may have added a slash to the address."""
+        self._require(request, ["", "/"])
+
+    def _require(self, request: web.Request, endings: list[str]) -> None:
+        """The signature must be of one of the request's addresses, followed by one of these."""
+        given = request.headers.get(_HEADER, "").encode(errors="replace")
+        expected = (self._signature(address + ending) for address in self._addresses(request) for ending in endings)
+        if not any(hmac.compare_digest(given, signature) for signature in expected):
             raise web.HTTPForbidden(text=_REFUSAL)
 
     def _signature(self, text: str) -> bytes:
