@@ -137,7 +137,7 @@ class Step:
 
     def _next_turn(self, session: Session, event: Event, out_of_order: bool) -> Turn:
         assert event.speaker is not None and event.text is not None
-        speaker, text, tokens, truncated = self.prepare.next_turn(session, event.speaker, event.text)
+        speaker, text, tokens, truncated = self.prepare.next_turn(session, event.speaker, event.text, out_of_order)
         words, meta = to_words(text, tokens), session.read_meta()
         turn = Turn(session, session.turns, speaker, text, tokens, words, session.window, event, session.time, meta)
         turn.out_of_order, turn.truncated = out_of_order, truncated

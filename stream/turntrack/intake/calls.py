@@ -15,6 +15,7 @@ from turntrack.core.events import Event, Hangup, LabelledStart, Meta
 from turntrack.core.meta import merge_meta
 from turntrack.core.session import ID_DIGEST_BYTES, MAX_RECENT_IDS, Session
 from turntrack.core.updates import EndReason
+from turntrack.intake.preparation import masking_parts
 
 log = logging.getLogger(__name__)
 IDLE_SECONDS = 1800.0
@@ -63,7 +64,7 @@ class CallRules:
         call = blake2b(f"{origin} {name}".encode(), digest_size=8).hexdigest()
         sessions[slot] = session = Session(name, call, time=time)
         if before is not None:
-            session.masking, session.roles = before.masking, before.roles  # a secret may come long after its question
+            _hand_on(before, session)
             if goes_on:  # the call before was deleted, or was only a hang-up that overtook its words
                 session.recent_ids, session.ends_at = before.recent_ids, before.ends_at
         ended = before if before and not before.ended else None
@@ -119,11 +120,16 @@ def _note_hangup(session: Session, end: Event, time: float | None) -> bool:
     return isinstance(end, Hangup)
 
 
+def _hand_on(old: Session, new: Session) -> None:
+    """A secret may be given long after it was asked for, so the next call under the id is masked as this one was."""
+    new.masking, new.parts, new.roles = old.masking, masking_parts(old), old.roles
+
+
 def closed(session: Session, reason: EndReason) -> Session:
     """The record that takes an ended call's place."""
     record = Session(session.id, session.call, reason, time=session.time and session.time - session.clock_offset)
     if reason == "idle":
-        record.masking, record.roles = session.masking, session.roles
+        _hand_on(session, record)
     return record
 
 
@@ -142,6 +148,7 @@ class RecordedCall:
     def __init__(self, session: Session, name: str) -> None:
         self.session, self.name = session, name
         self.meta: Meta | None = None  # so far; it is replaced and never changed, so turns can share it
+        self.out_of_order = False  # whether its last event was spoken before an earlier turn
 
     @property
     def seconds(self) -> float | None:
@@ -192,7 +199,7 @@ class CallReader:
             call = self._latest[name] = RecordedCall(session, name if uses == 1 else f"{name}#{uses}")
             self._ended_at.pop(name, None)
         meta_before = session.meta
-        self._rules.enter(event, time, name, sessions)
+        call.out_of_order = self._rules.enter(event, time, name, sessions)
         if session.meta != meta_before:
             call.meta = session.read_meta()
         session.turns += event.type == "utterance"

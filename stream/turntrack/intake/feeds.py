@@ -19,6 +19,7 @@ from turntrack.core.events import (
 from turntrack.intake import vendors
 from turntrack.intake.framing import unframed
 from turntrack.intake.markup import event_text
+from turntrack.intake.privacy.meta import masked_meta
 from turntrack.intake.vendors import Fields
 
 
@@ -113,10 +114,11 @@ def _vendors_event(fields: Fields) -> Event:
 
 
 def _finals(events: Iterable[Event]) -> list[Event]:
-    """Without the partial results, and without markup in the text."""
+    """Without the partial results, without markup in the text, and without secrets in `meta`."""
     finals = []
     for event in events:
         if event.final is not False:
             event.text = event.text and event_text(event.text)
+            event.meta = event.meta and masked_meta(event.meta)
             finals.append(event)
     return finals
