@@ -2,7 +2,7 @@
 
 import logging
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -40,9 +40,10 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
     for number, table in enumerate(tables, 1):
         try:
             rule = _RULE.validate_python(table)
-            for part in rule.listeners:
-                if manifest:
+            if manifest:
+                for part in rule.listeners:
                     _bind(part, manifest)
+                rule.caution = " ".join(_cautions(rule, manifest)) or None
             if rules.setdefault(rule.name, rule) is not rule:
                 raise ValueError(f"an earlier rule is also named {rule.name!r}")
         except ValueError as error:
@@ -51,12 +52,17 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
     return list(rules.values())
 
 
-def unchecked(rules: Iterable[Rule], manifest: Manifest) -> list[str]:
-    """The names of the rules that rest on a signal whose precision nobody has measured."""
-    signals = (
-        {signal.name for signal in manifest.signals.signals if not signal.precision} if manifest.signals else set()
-    )
-    return [rule.name for rule in rules if signals.intersection(rule.signals)]
+def unchecked_signals(rule: Rule, manifest: Manifest) -> list[str]:
+    """Those that the rule rests on, and whose precision nobody has measured."""
+    signals = manifest.signals.signals if manifest.signals else []
+    return [signal.name for signal in signals if signal.name in rule.signals and not signal.precision]
+
+
+def _cautions(rule: Rule, manifest: Manifest) -> Iterator[str]:
+    yield from (f"The signal {name} is unchecked." for name in unchecked_signals(rule, manifest))
+    reads_topics = any(isinstance(part, Placed) and part.topic for part in rule.listeners)
+    if (reads_topics or isinstance(rule, Unfamiliar)) and manifest.topics and manifest.topics.warnings:
+        yield "Do not rely on this tracker: training found its topics shaky, or its scores poor."
 
 
 def _bind(rule: Listener, manifest: Manifest) -> None:

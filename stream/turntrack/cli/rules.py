@@ -6,7 +6,7 @@ import msgspec
 from typer import Exit
 
 from turntrack.alerts.backtest import Backtest
-from turntrack.alerts.rules import read_rules, unchecked
+from turntrack.alerts.rules import read_rules, unchecked_signals
 from turntrack.cli import tables
 from turntrack.cli.options import File, Json, Tracking
 from turntrack.cli.options.groups import with_groups
@@ -27,7 +27,7 @@ def backtest(file: File, tracking: Tracking, reading: Reading, as_json: Json = F
         raise TurntrackError("name the rules to try, with --rules FILE")
     manifest = Bundle(tracking.model).manifest
     rules = read_rules(tracking.rules, manifest)
-    tally = Backtest([rule.name for rule in rules], unchecked(rules, manifest))
+    tally = Backtest([rule.name for rule in rules], [rule.name for rule in rules if unchecked_signals(rule, manifest)])
     decode_lines, refused = msgspec.json.Decoder(Update).decode_lines, False
     for lines, problems in track_source(tracking.source(file, reading), tracking.settings()):
         for update in decode_lines(lines):
