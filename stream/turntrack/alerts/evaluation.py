@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from turntrack.alerts.kinds import FOLLOWED, Missed, Silence
 from turntrack.alerts.rules import Rule
-from turntrack.alerts.speech import RulePhrase, candidates
+from turntrack.alerts.speech import PhraseList
 from turntrack.alerts.subjects import Phrased
 from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Meta
@@ -61,12 +61,12 @@ class Alerts:
         """Whether the turn has a signal that a rule names, or may have a phrase."""
         if turn.signals and not self._signals.isdisjoint(turn.signals):
             return True
-        phrases = self._phrases_of(turn.speaker)
-        return bool(phrases and candidates(turn, phrases))
+        awaited = self._phrases_of(turn.speaker)
+        return bool(awaited.phrases and awaited.candidates(turn))
 
-    def _awaited_phrases(self, speaker: str) -> list[RulePhrase]:
+    def _awaited_phrases(self, speaker: str) -> PhraseList:
         parts = [part for part in self._listeners if isinstance(part, Phrased) and part.hears(speaker)]
-        return [phrase for part in parts for phrase in part.compiled[0]]
+        return PhraseList(phrase for part in parts for phrase in part.compiled[0].phrases)
 
     def _note_speakers(self, speakers: set[str]) -> None:
         if len(self.speakers) >= _KEPT_SPEAKERS:

@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
+from operator import ne
 from typing import Any, Literal, Self
 from zlib import crc32
 
@@ -235,11 +236,19 @@ class Loop(_Rule, Placed):
         return self
 
     def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
-        """A call that stays on the topic of its last visit adds no other."""
-        key = self.key
-        if self.topic is None:
-            return turns
-        return (t for t in turns if not (t.recent and _stays(t.recent.topics, t.session.progress.get(key))))
+        return turns if self.topic is None else filter(self._may_move, turns)
+
+    def _may_move(self, turn: Turn) -> bool:
+        """Whether a final turn may add a visit, or the call has changed topic often enough for a loop."""
+        assert turn.recent
+        topics, final = turn.recent.topics, turn.recent.final
+        visits: Any = turn.session.progress.get(self.key, ())
+        staying = topics.count(visits[-1]) if visits else 0
+        if staying == len(topics):
+            return False
+        if final and not (staying and topics[:final].count(visits[-1]) == final):
+            return True
+        return len(visits) + sum(map(ne, topics, topics[1:])) >= 2 * self.times - 2
 
     def fires(self, turn: Turn) -> bool:
         visits = _VISITS.within(turn.session.progress, self.key)
@@ -279,10 +288,6 @@ class Loop(_Rule, Placed):
         visits.append(place)
         del visits[: -self.within]
         return visits.count(place) >= self.times
-
-
-def _stays(topics: list[str], visits: Any) -> bool:
-    return bool(visits) and topics.count(visits[-1]) == len(topics)
 
 
 class Unusual(_Rule):

@@ -1,7 +1,7 @@
 """Finds a rule's phrases in a turn, which may go on from the speaker's events before it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from turntrack.core.session import Turn
@@ -52,20 +52,27 @@ def _lead_in(turn: Turn) -> list[str]:
     return own
 
 
-def candidates(turn: Turn, phrases: Sequence[RulePhrase]) -> list[RulePhrase]:
-    """A quick test that most turns fail: the phrases whose last word it has, and whose others were lately said."""
-    heard = turn.heard = turn.heard or run_together(_as_said(turn))
-    ending_here = [phrase for phrase in phrases if phrase.stems[-1] in heard]
-    if not ending_here:
-        return ending_here
-    if lead_in := _lead_in(turn):
-        heard += run_together(" ".join(lead_in))
-    return [phrase for phrase in ending_here if all(map(heard.__contains__, phrase.stems))]
+class PhraseList:
+    def __init__(self, phrases: Iterable[RulePhrase]) -> None:
+        self.phrases = list(phrases)
+        self._endings = {phrase.stems[-1] for phrase in self.phrases}
+
+    def candidates(self, turn: Turn) -> list[RulePhrase]:
+        """A quick test that most turns fail: the phrases whose last word it has, and whose others were lately said."""
+        heard = turn.heard = turn.heard or run_together(_as_said(turn))
+        for ending in self._endings:  # twice as fast as `any`, or as one pattern
+            if ending in heard:
+                break
+        else:
+            return []
+        lately = heard + run_together(" ".join(lead_in)) if (lead_in := _lead_in(turn)) else heard
+        nearly_said = (one for one in self.phrases if one.longest_stem in lately and one.stems[-1] in heard)
+        return [one for one in nearly_said if all(map(lately.__contains__, one.stems))]
 
 
-def matches(turn: Turn, phrases: Sequence[RulePhrase], excuses: Sequence[RulePhrase]) -> Iterator[tuple[str, int]]:
+def matches(turn: Turn, wanted: PhraseList, excuses: PhraseList | None = None) -> Iterator[tuple[str, int]]:
     """Each phrase that ends in this turn, with where it ends, unless an excuse is said in the events that hold it."""
-    if not (phrases := candidates(turn, phrases)):
+    if not (phrases := wanted.candidates(turn)):
         return
     events = [plain(_without_noise(text)) for text in _lead_in(turn)]
     starts, before = [0, *accumulate(map(len, events))], "".join(events)
@@ -74,9 +81,10 @@ def matches(turn: Turn, phrases: Sequence[RulePhrase], excuses: Sequence[RulePhr
     def spans(phrase: RulePhrase) -> list[tuple[int, int]]:
         return phrase.spans(before + plain(_without_noise(turn.text)) if phrase.names_a_mask else spoken)
 
+    excused = excuses.phrases if excuses else []
     for phrase in phrases:
         for start, end in spans(phrase):
             # An excuse that ends just where the phrase's first event begins was cut off from it by the recogniser.
             begun = max(place for place in starts if place <= start)
-            if end > starts[-1] and not any(last >= begun for excuse in excuses for _, last in spans(excuse)):
+            if end > starts[-1] and not any(last >= begun for excuse in excused for _, last in spans(excuse)):
                 yield phrase.text, end

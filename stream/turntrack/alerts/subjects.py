@@ -6,7 +6,7 @@ from typing import Self
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from turntrack.alerts.speech import RulePhrase, matches
+from turntrack.alerts.speech import PhraseList, RulePhrase, matches
 from turntrack.core.session import Turn
 
 ANY = "*"
@@ -98,13 +98,13 @@ class Phrased(Subject):
     unless: list[str] = []
 
     @cached_property
-    def compiled(self) -> tuple[list[RulePhrase], list[RulePhrase]]:
-        return list(map(RulePhrase, self.phrases)), list(map(RulePhrase, self.unless))
+    def compiled(self) -> tuple[PhraseList, PhraseList]:
+        return PhraseList(map(RulePhrase, self.phrases)), PhraseList(map(RulePhrase, self.unless))
 
     @model_validator(mode="after")
     def _can_be_said(self) -> Self:
         phrases, excuses = self.compiled
-        if excuses and not (phrases or self.signal):
+        if excuses.phrases and not (phrases.phrases or self.signal):
             raise ValueError("unless goes with phrases or a signal")
         return self
 
@@ -117,7 +117,7 @@ class Phrased(Subject):
         if self.signal is None:
             return self.phrase_in(turn) is not None
         has_signal = self.signal in (turn.signals or ()) and self.hears(turn.speaker)
-        return has_signal and not any(matches(turn, self.compiled[1], ()))
+        return has_signal and not (self.unless and any(matches(turn, self.compiled[1])))
 
 
 class Sighting(msgspec.Struct, array_like=True, gc=False):

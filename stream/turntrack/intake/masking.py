@@ -7,8 +7,9 @@ from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy.answers import find_answers
 from turntrack.intake.privacy.checks import find_ibans
 from turntrack.intake.privacy.context import NOTHING, Context, Reading, advance, in_force, outstanding
-from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.cues import SECRETS, Cues
 from turntrack.intake.privacy.dates import find_birth_dates
+from turntrack.intake.privacy.digits import HAN_DIGITS
 from turntrack.intake.privacy.emails import find_emails
 from turntrack.intake.privacy.languages.detection import ENGLISH, Languages
 from turntrack.intake.privacy.languages.gloss import Gloss
@@ -22,6 +23,7 @@ from turntrack.intake.text import tokenize
 _MOST_PASSES = 8
 _LEAST_IBAN_DIGITS = 10
 _MASK = re.compile(MASK, re.IGNORECASE)
+_has_telling_character = re.compile(rf"[\d{HAN_DIGITS}\[/=%]").search  # of a number, a mask or a link
 
 
 class Masker:
@@ -34,6 +36,7 @@ class Masker:
         self._languages = Languages(self._cues)
         self._screen = Screen(self._cues)
         self._numbers = NumberFinder(self._cues)
+        self._triggers = self._screen.triggers | self._languages.telling_words
         self._strict = None
         if strict:  # its patterns take a while to compile
             from turntrack.intake.privacy.strict.finder import StrictFinder
@@ -53,6 +56,9 @@ class Masker:
         self, speaker: str, text: str, tokens: list[str], context: Context, out_of_order: bool
     ) -> tuple[str, Context]:
         """The masked text, and the context for the call's next turn."""
+        is_default = context is NOTHING and not (self._patterns or self._strict)
+        if is_default and self._triggers.isdisjoint(tokens) and not _has_telling_character(text):
+            return text, NOTHING  # most turns
         if not context.stage:
             return self._in_context(speaker, text, tokens, context)
         text, after = self._in_context(speaker, text, tokens, in_force(context, speaker, out_of_order))
@@ -113,16 +119,17 @@ class Masker:
     def _find(self, turn: Reading, context: Context, has_email: bool) -> tuple[list[Span], int]:
         """The secrets of the surest kind that the turn holds, and the length by which to know a read-back."""
         spans: list[Span] = []
+        named = {cue.kind for cue in turn.cues}
         if has_email:
-            expected = "email" in context.kinds or any(cue.kind == "email" for cue in turn.cues)
+            expected = "email" in context.kinds or "email" in named
             spans += find_emails(turn.text, self._cues, expected)
-        if turn.numbers and sum(len(one.digits) for one in turn.numbers if one.form == "digits") >= _LEAST_IBAN_DIGITS:
+        if sum([len(one.digits) for one in turn.numbers if one.form == "digits"]) >= _LEAST_IBAN_DIGITS:
             spans += find_ibans(turn.text)
-        if not spans and ("birth" in context.kinds or any(cue.kind == "birth" for cue in turn.cues)):
+        if not spans and ("birth" in context.kinds or "birth" in named):
             spans += find_birth_dates(turn, context, self._cues)
         if spans:
             return spans, 0
-        if (context.kinds or turn.cues) and (spans := list(find_answers(turn, context, self._cues))):
+        if (context.kinds or not named.isdisjoint(SECRETS)) and (spans := list(find_answers(turn, context, self._cues))):
             return spans, spans[0].end - spans[0].start
         numbers = list(find_secret_numbers(turn, context, self._cues)) if turn.numbers else []
         return [span for span, _ in numbers], numbers[-1][1] if numbers else 0

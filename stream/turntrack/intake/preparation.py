@@ -64,9 +64,8 @@ class Preparer:
         self._roles = Roles(speakers)
         self._mask = Masker(masks, known_cues, strict=privacy == "strict")
         self.role = lru_cache(1024)(self._role)
-        # Calls repeat many lines. Those that hid nothing are remembered by their speaker, text and context, with their
-        # tokens and the context after them.
-        self._plain_lines: dict[tuple[str, str, Context, bool], tuple[list[str], Context]] = {}
+        # Calls repeat many lines. Those that hid nothing are remembered, by the arguments of `_prepare`.
+        self._plain_lines: dict[tuple[str, str, Context, bool], tuple[Prepared, Context]] = {}
 
     def _role(self, speaker: str | int) -> str:
         name = str(speaker).strip()
@@ -99,18 +98,18 @@ class Preparer:
     def _prepare(self, role: str, text: str, before: Context, out_of_order: bool) -> tuple[Prepared, Context]:
         line = role, text, before, out_of_order
         if known := self._plain_lines.get(line):
-            tokens, after = known
-            return Prepared(role, text, tokens, False), after
+            return known
 
         # Masking comes first, since a cut could leave half of a number.
         tokens = tokenize(text)
         masked, after = self._mask.in_call(role, text, tokens, before, out_of_order)
-        if masked == text and len(text) <= _LONGEST_LINE:
-            if len(self._plain_lines) == _PLAIN_LINES:
-                self._plain_lines.clear()
-            self._plain_lines[line] = tokens, after
-        kept = masked[:KEPT_CHARS]
-        return Prepared(role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS), after
+        if masked != text or len(text) > _LONGEST_LINE:
+            kept = masked[:KEPT_CHARS]
+            return Prepared(role, kept, tokens if kept == text else tokenize(kept), len(masked) > KEPT_CHARS), after
+        if len(self._plain_lines) == _PLAIN_LINES:
+            self._plain_lines.clear()
+        self._plain_lines[line] = known = Prepared(role, text, tokens, False), after
+        return known
 
     def excerpt(self, raw: bytes) -> str:
         """The start of a broken event. Its numbers may be broken too, so no digit is kept."""

@@ -34,6 +34,10 @@ class Phrase:
         # What a text must hold for each word, however that is spelled. A number has too many forms to tell by.
         self.stems = ["" if word.isdecimal() else run_together(word).removesuffix("nt") for _, word in self._words]
 
+    @cached_property
+    def longest_stem(self) -> str:
+        return max(self.stems, key=len)
+
     def spans(self, speech: str) -> list[tuple[int, int]]:
         """Where a plain form has the phrase. A span starts at the space before its first word."""
         return [match.span() for match in self._pattern.finditer(speech)]
@@ -71,8 +75,8 @@ class Texts:
 
     def having(self, phrase: Phrase) -> Iterator[int]:
         """The index of each text that has the phrase."""
-        rarest, start = max(phrase.stems, key=len), 0
-        while start < len(self._joined) and (found := self._joined.find(rarest, start)) >= 0:
+        start = 0
+        while start < len(self._joined) and (found := self._joined.find(phrase.longest_stem, start)) >= 0:
             index = bisect_right(self._ends, found)
             if all(map(self._lines[index].__contains__, phrase.stems)) and phrase.is_in(self._plain[index]):
                 yield index

@@ -7,6 +7,8 @@ already passes through the same contexts again.
 import re
 from typing import NamedTuple
 
+import msgspec
+
 from turntrack.intake.privacy.cues import SECRETS, Cue, Cues
 from turntrack.intake.privacy.numbers import Number, is_key
 
@@ -54,7 +56,7 @@ class Context(NamedTuple):
 NOTHING = Context()
 
 
-class Reading(NamedTuple):
+class Reading(msgspec.Struct, gc=False):
     """A turn's folded text, and what was found in it."""
 
     speaker: str

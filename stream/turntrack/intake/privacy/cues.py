@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy.digits import NUMBER_WORDS
@@ -20,7 +22,9 @@ SECRETS = ("card", "pin", "code", "password", "expiry", "phone", "identity", "em
 _ANNOUNCING = (*SECRETS, "hints", "keys")
 _NAMING = ("harmless", "times", "amounts", *SECRETS, "hints")
 _TALK = ("linking", "small_talk", "requests", "questions", "times")
-_FREQUENT_TOKENS = set("a for good how i in me my new no on please the to what with you your".split())  # noqa: SIM905
+_is_frequent = re.compile(
+    r"[adist.']|are|can|for|good|how|in|me|my|new|no|on|please|should|the|to|we|what|with|you|your"
+).fullmatch
 _SEPARATOR = re.compile(r"[\s-]+")
 _NO_WORD = "[<&\\"  # how masks and markup begin
 NAMED_AFTER = re.compile(r",? (?:is|was|that's) (?:my|the|your) (?:[a-z]+ )?|(?:就)?是我的")  # as in "1596 is my PIN"
@@ -28,7 +32,7 @@ WORD = re.compile(rf"{MASK}|{MARKUP}|[{LETTERS}\d]+(?:'[a-z]+)?|[^\W_]")
 Lists = dict[str, list[str]]
 
 
-class Cue(NamedTuple):
+class Cue(msgspec.Struct, gc=False):
     start: int
     end: int
     kind: str
@@ -78,7 +82,7 @@ def shipped_glossaries() -> dict[str, Lists]:
 
 def _rarity(token: str) -> int:
     """A guess at how few turns have the token."""
-    return 0 if token in _FREQUENT_TOKENS else 1 if token in ("number", "call") else len(token)
+    return 0 if _is_frequent(token) else 1 if token in ("number", "call") else len(token)
 
 
 class Phrases:

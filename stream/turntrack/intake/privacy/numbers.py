@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Literal
+
+import msgspec
 
 from turntrack.intake.privacy import digits
 from turntrack.intake.privacy.checks import is_card
@@ -29,17 +30,16 @@ _PLURAL = (
 )
 
 
-@dataclass(slots=True)
-class Number:
+class Number(msgspec.Struct, gc=False):
     start: int
     end: int
     said: str
     groups: list[str]
     form: Form = "digits"
+    digits: str = ""
 
-    @property
-    def digits(self) -> str:
-        return "".join(self.groups)
+    def __post_init__(self) -> None:
+        self.digits = "".join(self.groups)
 
     @property
     def is_dictated(self) -> bool:
@@ -49,9 +49,9 @@ class Number:
     @property
     def is_long(self) -> bool:
         """Whether its shape alone makes it a secret."""
-        sizes = list(map(len, self.groups))
-        if self.form != "digits" or sum(sizes) < 4:
+        if self.form != "digits" or len(self.digits) < 4:
             return False
+        sizes = list(map(len, self.groups))
         # "1250 and 1375" is more likely two numbers than one.
         least = 9 if self.said[0].isdigit() and len(sizes) == 2 and _has_word(self.said) else 7
         long = sum(sizes) >= least or max(sizes) >= 6 or sizes.count(1) >= 4

@@ -1,7 +1,8 @@
 """The quick test that spares most turns the searches. It may raise a false alarm, but must miss nothing."""
 
 import re
-from typing import NamedTuple
+
+import msgspec
 
 from turntrack.intake.privacy import emails
 from turntrack.intake.privacy.cues import Cues
@@ -18,7 +19,7 @@ _is_clock_time = re.compile(r"(?:[01]?\d|2[0-4]):[0-5]\d").fullmatch
 _has_domain = re.compile(r"\.(?:[A-Za-z]| (?i:com|org|net|edu|gov|co|info)\b)").search
 
 
-class Signs(NamedTuple):
+class Signs(msgspec.Struct, gc=False):
     """What a turn may hold."""
 
     cues: bool = False
@@ -38,17 +39,17 @@ NO_SIGNS = Signs()
 class Screen:
     def __init__(self, cues: Cues) -> None:
         self._cues = cues
-        self._triggers = cues.announcing.triggers | emails.TRIGGERS | emails.WEAK_TRIGGERS | _NUMBER_TOKENS | {_AT}
+        self.triggers = cues.announcing.triggers | emails.TRIGGERS | emails.WEAK_TRIGGERS | _NUMBER_TOKENS | {_AT}
 
     def __call__(self, text: str, tokens: list[str]) -> Signs:
         figures = _ascii_figures(text) if text.isascii() else _figures(text)
-        if figures and (glued := _glued_words(text)):  # "pin4821" is one token
+        if figures and max(map(len, figures)) > 2 and (glued := _glued_words(text)):  # "pin4821" is one token
             tokens = [*tokens, *map(str.lower, glued)]
-        if self._triggers.isdisjoint(tokens):
+        if self.triggers.isdisjoint(tokens):
             if not figures:
                 return NO_SIGNS
             return Signs(False, False, True, False, self._is_unannounced(text, tokens, figures, 0))
-        found = self._triggers.intersection(tokens)
+        found = self.triggers.intersection(tokens)
         email = not emails.TRIGGERS.isdisjoint(found)
         if _AT in found and not email:
             email = not emails.WEAK_TRIGGERS.isdisjoint(found) or bool(_has_domain(text))

@@ -40,6 +40,9 @@ _month_before = re.compile(rf"{MONTH}(?:[ ,./'-]|of ){{0,4}}$").search
 def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator[tuple[Span, int]]:
     """Each secret number, with the count of its digits."""
     text = turn.text
+    is_announced = context.stage or any(cue.kind in SECRETS or cue.kind == "hints" for cue in turn.cues)
+    if not (is_announced or len(turn.numbers) >= _LEAST_KEYS or any(number.is_long for number in turn.numbers)):
+        return
     upcoming = turn.cues[::-1]
     passed: list[Cue] = []
     first_mask = _number_mask(text) if "[" in text else None

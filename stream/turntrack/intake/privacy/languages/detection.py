@@ -32,7 +32,7 @@ class Languages:
         self._english_talk = cues.talk_tokens
         words = {word for language in self.by_code.values() for word in language.weights}
         words |= {word for word, traits in self._traits.items() if traits == marks.FOREIGN}
-        self._telling = frozenset(word for word in words if not self._may_be_english(word)) | {"¿", "¡"}
+        self.telling_words = frozenset(word for word in words if not self._may_be_english(word)) | {"¿", "¡"}
 
     def _may_be_english(self, word: str) -> bool:
         is_known = not _IN_ENGLISH_TALK.isdisjoint(self._traits.get(word, "")) or word in self._english_talk
@@ -40,7 +40,7 @@ class Languages:
 
     def of(self, tokens: list[str], before: str) -> str:
         """The code of the turn's language. Where its words do not tell, that is the language of the turn `before`."""
-        if not before and self._telling.isdisjoint(tokens):
+        if not before and self.telling_words.isdisjoint(tokens):
             return ENGLISH
         code = max(self.by_code, key=lambda code: (self._weight(code, tokens), code == before))
         lead = sum(self._evidence(token, code, before) for token in tokens)
@@ -53,7 +53,7 @@ class Languages:
     def _evidence(self, token: str, code: str, before: str) -> float:
         """How much a token speaks for this language, and against English."""
         weight, traits = self.by_code[code].weights.get(token), self._traits.get(token, "")
-        if token in self._telling:
+        if token in self.telling_words:
             return _WEAK if len(token) == 2 and token.isascii() else weight or 1
         if weight:
             return 0

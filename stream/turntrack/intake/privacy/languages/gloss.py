@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+import msgspec
+
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy.cues import Lists
 from turntrack.intake.privacy.digits import NUMBER_WORDS
@@ -29,7 +31,7 @@ class _Swap(NamedTuple):
     source_end: int
 
 
-class Gloss(NamedTuple):
+class Gloss(msgspec.Struct, gc=False):
     """A text with English in the place of the words that a glossary has."""
 
     text: str
