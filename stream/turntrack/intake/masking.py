@@ -129,7 +129,8 @@ class Masker:
             spans += find_birth_dates(turn, context, self._cues)
         if spans:
             return spans, 0
-        if (context.kinds or not named.isdisjoint(SECRETS)) and (spans := list(find_answers(turn, context, self._cues))):
+        is_in_question = context.kinds or not named.isdisjoint(SECRETS)
+        if is_in_question and (spans := list(find_answers(turn, context, self._cues))):
             return spans, spans[0].end - spans[0].start
         numbers = list(find_secret_numbers(turn, context, self._cues)) if turn.numbers else []
         return [span for span, _ in numbers], numbers[-1][1] if numbers else 0

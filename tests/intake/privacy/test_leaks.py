@@ -48,6 +48,7 @@ BIRTH = [
     "A: Date of birth? | one second | may I ask why? I need it by 9 June",
     "a table for a birthday on 9 June at 7 | A: Is it a birthday party? | yes, 12 June",
     "I need a table for my husband's birthday | A: For how many? | 2",
+    "he died before I was born so she lived alone until she was ninety, ninety-one",
     "A: When did you order it? | 3 May 2021",
 ]
 MISWRITTEN = [

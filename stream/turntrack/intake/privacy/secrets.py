@@ -87,7 +87,8 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
         if cue.kind in SECRETS:
             if cue.kind not in ("expiry", "birth") and between == " in " and _is_year(number.said):
                 break
-            if not words or _ends_in_link(between) or (len(words) <= 2 and len(number.digits) >= 3):
+            is_linked = _ends_in_link(between) and (cue.kind != "birth" or len(words) <= 2)  # "born" is in many stories
+            if not words or is_linked or (len(words) <= 2 and len(number.digits) >= 3):
                 return cue.kind
         elif cue.kind == "hints" or "," not in between:
             most_words = 1 if cue.kind == "amounts" else 0  # "a refund for 40"
@@ -203,8 +204,9 @@ def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cu
     """Whether a number that no cue names is the answer, more of it, or its read-back."""
     size, is_bare = len(number.digits), _begins_clause(lead, cues)
     is_expiry = "expiry" in context.kinds
-    if context.stage == OVERTAKEN and (size < 3 or context.kinds == "email"):
-        return False  # more likely the answer to the later question
+    if context.stage == OVERTAKEN:  # a smaller number is more likely the answer to the later question
+        least = 3 if _ends_clause(turn, number.end, cues) else 4
+        return is_bare and size >= least and context.kinds != "email"
     if context.kinds == "birth":  # which is often asked for with an address
         return is_own_clause(turn, number.start, number.end, cues) and size != len("90210")
     if number.form == "formatted":

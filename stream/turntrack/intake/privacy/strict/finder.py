@@ -18,7 +18,7 @@ _ENGLISH_ONLY = (
     "some turns are not in English, and --privacy strict finds names and addresses reliably in English only: most "
     "will show in those turns"
 )
-_QUESTIONS = ("name", "address", "birth", "quantity")
+_QUESTIONS = ("name", "address", "quantity")
 _has_identifier = re.compile(r"\d(?:\d\d|(?<=[A-Za-z]\d)|(?![ap]m|[AP]M|st|nd|rd|th)[A-Za-z]| [a-z]{1,2} \d)").search
 _has_spelling = re.compile(
     r"[ .,-][A-Za-z](?:[ .,-]+[A-Za-z](?![A-Za-z'])| (?:for|as in) )|^[A-Za-z] (?:for|as) "
@@ -75,11 +75,8 @@ class StrictFinder:
             yield from addresses.find_answer(text, folded, cue.end(), cues)
         if "identifiers" in causes:
             yield from (Span(*code.span(), "[ADDRESS]") for code in addresses.POSTCODE.finditer(folded))
-        if turn.numbers or "birth" in causes or "birth" in asked:
-            due_from = 0 if "birth" in asked else None
-            if "birth" in causes and (cue := cues.pattern("birth").search(folded)):
-                due_from = cue.end()
-            yield from identifiers.guess_birth_dates(folded, due_from)
+        if turn.numbers:
+            yield from identifiers.guess_birth_dates(folded)
         if "handles" in causes:
             yield from (Span(*handle.span(), "[NAME]") for handle in names.HANDLE.finditer(folded))
         if "email" in causes and not turn.language:  # German "berechnet" is no domain

@@ -35,21 +35,10 @@ _RUN_TOGETHER_EMAIL = re.compile(
 )
 
 
-def guess_birth_dates(text: str, due_from: int | None) -> Iterator[Span]:
-    """`due_from` is the place after which a date of birth is expected, if one is."""
-    if due_from is None and not has_birth_year(text):
-        return
-    for date in DATE.finditer(text):
-        said = date[0]
-        is_near = due_from is not None and 0 <= date.start() - due_from < _REACH
-        is_due = is_near and "[date]" not in text[due_from : date.start()]
-        if has_month(said):
-            is_birth = (is_due and said != "may") or bool(has_birth_year(said))
-        else:
-            is_birth = is_due and (sum(map(str.isdecimal, said)) >= 4 or " " in said or said.endswith("th"))
-        if is_birth:
-            yield Span(*date.span(), "[DATE]")
-            due_from = None if is_due else due_from
+def guess_birth_dates(text: str) -> Iterator[Span]:
+    """Dates that nobody asked for, but whose year may be that of a birth."""
+    dates = DATE.finditer(text) if has_birth_year(text) else ()
+    return (Span(*date.span(), "[DATE]") for date in dates if has_month(date[0]) and has_birth_year(date[0]))
 
 
 def find_codes(text: str) -> Iterator[Span]:
