@@ -31,7 +31,7 @@ class Fenced(TurntrackError):
     """The partition has a later writer."""
 
 
-async def deliver(producer: AIOKafkaProducer, outbox: Outbox, timeout: float) -> list[int]:
+async def deliver(producer: AIOKafkaProducer, outbox: Outbox, timeout: float | None) -> list[int]:
     """For each partition in the outbox, the offset after its last record. A partition takes one delivery at a time."""
     sends = (_send(producer, TopicPartition(*place), records) for place, records in outbox.items())
     try:
