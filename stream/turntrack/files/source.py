@@ -1,6 +1,7 @@
 """A file, a folder or standard input, as blocks of JSON records."""
 
 import re
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +24,6 @@ from turntrack.files.tabular import cells, sheets
 from turntrack.files.tabular.tables import in_order
 from turntrack.files.transcripts import captions, scripts, toursg
 from turntrack.files.transcripts.cues import looks_like_captions
-from turntrack.files.transcripts.shapes import AUDIO_ADVICE
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.intake.feeds import Feed, check_fields
 from turntrack.intake.speakers import Roles
@@ -77,11 +77,12 @@ class Source:
         context.warn()
 
     def _files(self, context: Context) -> list[Path]:
+        advice = f"Make a transcript first: turntrack transcribe {shlex.quote(str(self.path))} --out calls.csv"
         if not self.path.exists():
             raise TurntrackError(f"{self.path} does not exist")
         if not self.path.is_dir():
-            if _is_audio(self.path):
-                raise TurntrackError(f"{self.path} is audio. {AUDIO_ADVICE}")
+            if is_audio(self.path):
+                raise TurntrackError(f"{self.path} is audio. {advice}")
             if _suffix(self.path) in _UNREADABLE:
                 raise TurntrackError(f"{self.path}: {_suffix(self.path)} files cannot be read. {READABLE}")
             return [self.path]
@@ -97,12 +98,12 @@ class Source:
         else:
             files = [path for path in visible if _suffix(path) in _SUFFIXES]
             reason = f"skipped, as a folder's files must end in {', '.join(_SUFFIXES)}"
-        if not files and any(map(_is_audio, visible)):
-            raise TurntrackError(f"{self.path} holds audio, and no transcript. {AUDIO_ADVICE}")
+        if not files and any(map(is_audio, visible)):
+            raise TurntrackError(f"{self.path} holds audio, and no transcript. {advice}")
         if not files:
             raise TurntrackError(f"{self.path} holds no file that ends in {', '.join(_SUFFIXES)}")
         for path in sorted(set(visible) - set(files)):
-            context.note(str(path), f"skipped, as it is audio. {AUDIO_ADVICE}" if _is_audio(path) else reason)
+            context.note(str(path), f"skipped, as it is audio. {advice}" if is_audio(path) else reason)
         filled = {path: None for path in files if path.stat().st_size}
         for path in files:
             if path not in filled:
@@ -203,7 +204,7 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _is_audio(path: Path) -> bool:
+def is_audio(path: Path) -> bool:
     return bool(_AUDIO.fullmatch(_suffix(path)))
 
 

@@ -340,5 +340,5 @@ def test_a_monologue_is_cut_between_sentences_and_marks_join_their_words():
 @pytest.mark.parametrize("name", ["call.WAV", "calls/a.mp3"])
 def test_audio_is_named_as_such(tmp_path, name):
     saved(tmp_path, name, b"\xff\xfb\x90")
-    with pytest.raises(TurntrackError, match=r"audio.*From audio"):
+    with pytest.raises(TurntrackError, match=r"audio.*: turntrack transcribe \S+ --out calls\.csv$"):
         events_of(tmp_path / name.partition("/")[0])

@@ -14,7 +14,6 @@ from turntrack.files.transcripts.lookup import Shape, first_at, listed
 from turntrack.intake.feeds import value_at
 from turntrack.intake.vendors import Fields, contact_lens_turn
 
-AUDIO_ADVICE = 'turntrack reads transcripts: "From audio" in docs/reference/files.md says how to make one'
 _WRAPPERS = ("call", "message", "data", "data.item", "response", "chat_history", "ticket", "conversation")
 _GOOGLE_SPEAKER = "speakerLabel speaker_label speakerTag speaker_tag"
 _GOOGLE_START = "startTime start_time startOffset start_offset"
@@ -275,7 +274,7 @@ def _vcon_calls(record: Fields) -> list[Fields]:
                 body = json.loads(body)
             calls.append(body if isinstance(body, dict) else {"transcript": body})
     if not calls:
-        raise InvalidEvent(f"the vCon holds no text, and perhaps only audio. {AUDIO_ADVICE}")
+        raise InvalidEvent("the vCon holds no text. If it has a recording, save that for `turntrack transcribe`")
     return calls
 
 
