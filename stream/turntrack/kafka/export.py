@@ -89,7 +89,7 @@ async def _from_events(records: AsyncIterator[Any], feed: Feed, prepare: Prepare
                 continue
             key = call.session.id, call.session.call
             if event.type == "utterance" and event.speaker is not None and event.text is not None:
-                speaker, text, _, _ = prepare.next_turn(call.session, event.speaker, event.text)
+                speaker, text, _, _ = prepare.next_turn(call.session, event.speaker, event.text, call.out_of_order)
                 rows = calls.setdefault(key, [])
                 rows.append({"turn": len(rows), "speaker": speaker, "text": text} | _times(event))
             if key in calls:  # what an end event adds, such as an outcome, goes with the last turn
