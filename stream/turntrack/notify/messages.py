@@ -51,7 +51,7 @@ class Composer:
         meta = alert.meta or {}
         facts = [f"Call {as_plain(alert.session_id)}"]
         facts += [f"{key} {as_plain(meta[key])}" for key in ("agent", "queue") if meta.get(key) is not None]
-        lines = [as_plain(alert.message), ", ".join(facts)]
+        lines = [as_plain(alert.message), *map(as_plain, filter(None, [alert.caution])), ", ".join(facts)]
         if words := self._quote(alert) or alert.phrase:
             lines.append(f"“{as_plain(words)}”")
         title = f"{alert.severity.capitalize()}: {as_plain(alert.rule)}"
@@ -61,7 +61,8 @@ class Composer:
 
     def _digest(self, worst_first: Sequence[Alert], listed: int) -> Message:
         counts = Counter(alert.rule for alert in worst_first)
-        lines = [f"{count:,} × {as_plain(rule)}" for rule, count in list(counts.items())[:listed]]
+        cautions = {alert.rule: f" ({as_plain(alert.caution)})" for alert in worst_first if alert.caution}
+        lines = [f"{n:,} × {as_plain(rule)}{cautions.get(rule, '')}" for rule, n in list(counts.items())[:listed]]
         lines += [f"{as_plain(alert.rule)}: {self._link(alert)}" for alert in worst_first[:listed]]
         if len(worst_first) > listed:
             lines.append(f"{len(worst_first) - listed:,} more: {self.address}/")
