@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -81,7 +82,7 @@ def export(
             count = asyncio.run(exporter.export_calls(kafka.connection(), write_calls))
         log.info("wrote %d calls to %s", count, out)
         return
-    with writing_rows(out, TRAINING_COLUMNS) as write:
+    with writing_rows(out, {**TRAINING_COLUMNS, "timestamp": datetime}) as write:
         rows = asyncio.run(
             exporter.export(kafka.connection(), topic, shape.as_feed(), preparing.preparer(), idle_seconds)
         )

@@ -6,6 +6,7 @@ import io
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -13,21 +14,22 @@ from typing import Any, BinaryIO, cast
 import msgspec
 
 from turntrack.core.errors import TurntrackError, require_extra
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.formulas import guarded
 from turntrack.runtime.atomic import replacing
 
 Row = Mapping[str, Any]
-Columns = Mapping[str, type]
+Columns = Mapping[str, type]  # a `datetime` column holds events' timestamps
 
 # One row for each update. A cell that its type lacks is empty, and lists are JSON.
 UPDATE_COLUMNS: Columns = (
     {"type": str, "session_id": str, "turn": int, "speaker": str, "text": str, "tag": str, "topic": str}
     | {"confidence": float, "segment": int, "topic_changed": bool, "state": int, "name": str, "next_state": int}
     | {"next_name": str, "surprise": float, "rule": str, "message": str, "severity": str, "reason": str, "turns": int}
-    | dict.fromkeys(("segments", "path", "keywords", "alerts", "cut", "posterior", "utterance_id", "timestamp"), str)
-    | {"out_of_order": bool, "meta": str, "model": str, "id": str}
+    | dict.fromkeys(("segments", "path", "keywords", "alerts", "cut", "posterior", "utterance_id"), str)
+    | {"timestamp": datetime, "out_of_order": bool, "meta": str, "model": str, "id": str}
     | {"audio_time": float, "truncated": bool, "unfamiliar": float, "revised": str, "settled_segments": str}
-    | {"main_topic": str, "start": str, "seconds": float, "customer_share": float, "phrase": str}
+    | {"main_topic": str, "start": datetime, "seconds": float, "customer_share": float, "phrase": str}
     | {"topics": str, "unfamiliar_since": int}
 )
 TRAINING_COLUMNS: Columns = {
@@ -139,6 +141,10 @@ def _heading(column: str) -> str:
     return '"' + guarded(column).replace('"', '""') + '"'
 
 
+def _moments(timestamps: Sequence[Any]) -> list[datetime | None]:
+    return [None if time is None else datetime.fromtimestamp(epoch_seconds(time), UTC) for time in timestamps]
+
+
 @contextmanager
 def _parquet(stream: BinaryIO, columns: Columns) -> Iterator[Callable[[Sequence[Row]], None]]:
     require_extra("tables", "pyarrow", "writing Parquet")
@@ -146,13 +152,13 @@ def _parquet(stream: BinaryIO, columns: Columns) -> Iterator[Callable[[Sequence[
     import pyarrow.parquet
 
     types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64(), bool: pyarrow.bool_()}
-    schema = pyarrow.schema({name: types[kind] for name, kind in columns.items()})
+    schema = pyarrow.schema({name: types.get(kind, pyarrow.timestamp("us", "UTC")) for name, kind in columns.items()})
 
     def write(rows: Sequence[Row]) -> None:
         if rows:
-            writer.write_table(
-                pyarrow.table(list(zip(*(_cells(row, columns) for row in rows), strict=True)), schema=schema)
-            )
+            cells = zip(*(_cells(row, columns) for row in rows), strict=True)
+            typed = [_moments(c) if kind is datetime else c for c, kind in zip(cells, columns.values(), strict=True)]
+            writer.write_table(pyarrow.table(typed, schema=schema))
 
     with pyarrow.parquet.ParquetWriter(stream, schema) as writer:
         yield write
