@@ -55,7 +55,7 @@ class _Share:
     def __init__(self, source: Source, settings: Settings, index: int = 0, count: int = 1) -> None:
         self._reader, self._tracker = Reader(source), RecordTracker(settings)
         self._index, self._count = index, count
-        self._position = 0
+        self._position, self._is_live = 0, not (source.path.is_file() or source.path.is_dir())
         self._split_calls: set[str] = set()
         collect_rarely()
 
@@ -65,7 +65,7 @@ class _Share:
         events, problems = self._read(block, first)
         self._tracker.forget_before(first)
         lines = []
-        for position, updates in self._tracker.apply(events):
+        for position, updates in self._tracker.end_waits(first, self._is_live) + self._tracker.apply(events):
             if updates and isinstance(updates[0], Refusal):
                 problems.append((position, updates[0].reason))
                 continue
