@@ -1,7 +1,8 @@
 """The forms of an event's `timestamp`. The code and the published schema go by the same pattern."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import date, datetime
+from functools import lru_cache
 
 from turntrack.core.errors import InvalidEvent
 
@@ -42,18 +43,26 @@ _EPOCH = r"0*[0-9]{1,14}(?:\.[0-9]*)?|\.[0-9]+"
 TIMESTAMP_PATTERN = whole(f"({_EPOCH})|{_ISO_8601}")
 _match = re.compile(TIMESTAMP_PATTERN).match
 _SPACE_BEFORE_ZONE = re.compile(" (?=[Z+-])")
+_ORIGIN = datetime(1970, 1, 1)
 
 
 def epoch_seconds(timestamp: Timestamp) -> float:
     if not isinstance(timestamp, str):
         if 0 <= timestamp < MAX_EPOCH:
             return _in_seconds(float(timestamp))
-    elif len(timestamp) <= MAX_TIMESTAMP_CHARS and (match := _match(timestamp)):
-        if match[1]:
-            return _in_seconds(float(timestamp))
-        moment = datetime.fromisoformat(_SPACE_BEFORE_ZONE.sub("", timestamp) if " " in timestamp else timestamp)
-        return max(0.0, (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    elif len(timestamp) <= MAX_TIMESTAMP_CHARS and (seconds := _read(timestamp)) is not None:
+        return seconds
     raise InvalidEvent("`timestamp` is neither ISO 8601 nor epoch seconds or milliseconds")
+
+
+@lru_cache(8192)  # an event's is asked for several times on its way through a batch
+def _read(timestamp: str) -> float | None:
+    if not (match := _match(timestamp)):
+        return None
+    if match[1]:
+        return _in_seconds(float(timestamp))
+    moment = datetime.fromisoformat(_SPACE_BEFORE_ZONE.sub("", timestamp) if " " in timestamp else timestamp)
+    return max(0.0, moment.timestamp() if moment.tzinfo else (moment - _ORIGIN).total_seconds())
 
 
 def _in_seconds(epoch: float) -> float:

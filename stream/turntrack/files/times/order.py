@@ -17,22 +17,26 @@ class TurnTime:
 
     fields: dict[str, Any]
     seconds: float
-    day: datetime | None = None  # of a date, if it was written without a zone
+    is_dated: bool = False  # by a date that was written without a zone
     is_local: bool = False  # a clock on the wall, which is set back in autumn
     lacks_day: bool = False  # or has that of the call's start, so midnight may have passed unseen
 
+    @property
+    def day(self) -> datetime | None:
+        return datetime.fromtimestamp(self.seconds, UTC) if self.is_dated else None
+
     def move(self, seconds: float) -> None:
         self.seconds += seconds
-        if seconds and self.day:
-            self.fields["timestamp"] = datetime.fromtimestamp(self.seconds, UTC).replace(tzinfo=None).isoformat()
+        if seconds and (day := self.day):
+            self.fields["timestamp"] = day.replace(tzinfo=None).isoformat()
         elif seconds:
             self.fields["audio_time"] = self.seconds
 
 
 def pass_noon(call: list[TurnTime]) -> None:
     """A clock without AM and PM goes from 12:59 to 1:00."""
-    hours = [time.seconds % DAY // HOUR for time in call]
-    if all(time.lacks_day and time.is_local for time in call) and {12, 1} <= set(hours) <= {11, 12, 1, 2}:
+    hours = [time.seconds % DAY // HOUR for time in call if time.lacks_day and time.is_local]
+    if len(hours) == len(call) and {12, 1} <= set(hours) <= {11, 12, 1, 2}:
         for time, hour in zip(call, hours, strict=True):
             time.move(DAY / 2 if hour < 11 else 0)
 
@@ -54,6 +58,8 @@ def pass_midnight(call: list[TurnTime]) -> None:
 
 def is_newest_first(calls: list[list[TurnTime]], fewest_steps: float) -> bool:
     moves = [(above, below) for call in calls for above, below in pairwise(call) if above.seconds != below.seconds]
+    if all(above.seconds < below.seconds for above, below in moves):
+        return False
     plain_moves = [move for move in moves if not clock_change(*move) and not clock_change(*move[::-1])]
     back = sum(below.seconds < above.seconds for above, below in plain_moves)
     forward = len(plain_moves) - back
@@ -62,10 +68,12 @@ def is_newest_first(calls: list[list[TurnTime]], fewest_steps: float) -> bool:
 
 def clock_change(earlier: TurnTime, later: TurnTime) -> int:
     """The seconds to add to the later time, if the clocks changed between the two, as they do on a Sunday night."""
-    hour, next_hour = earlier.seconds % DAY // HOUR, later.seconds % DAY // HOUR
-    if hour > 3 or not (earlier.is_local and later.is_local) or (earlier.day and earlier.day.weekday() != _SUNDAY):
-        return 0
     step = later.seconds - earlier.seconds
+    if 0 <= step <= HOUR or not (earlier.is_local and later.is_local):
+        return 0
+    hour, next_hour = earlier.seconds % DAY // HOUR, later.seconds % DAY // HOUR
+    if hour > 3 or (earlier.day and earlier.day.weekday() != _SUNDAY):
+        return 0
     if 0 < hour == next_hour and -HOUR < step < -HOUR / 2:
         return HOUR
     is_spring = earlier.day is not None and earlier.day.month in _SPRING_MONTHS

@@ -2,9 +2,9 @@
 
 import re
 import statistics
-from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime, timedelta
-from itertools import pairwise
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
@@ -29,11 +29,10 @@ _UNIT_IN_NAME = {TimeUnit.ms: ("ms", "msec", "millis", "milliseconds"), TimeUnit
 # Turns follow each other within seconds, or in a slow chat within minutes. So the median step between them tells:
 _SURELY_SECONDS_BELOW, _MILLISECONDS_FROM = 200, 1000
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:[,.'\s]\d{3})+")
-_could_be_time_of_day = re.compile(r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:[.,]\d+)?)?(?: [AP]M)?").fullmatch
+_could_be_time_of_day = re.compile(times.TIME_OF_DAY).fullmatch
 _BARE_CLOCK = re.compile(r"(?:[01]\d|2[0-3])(?:[.h]?[0-5]\d){1,2}")  # 091400, 09.14 or 09h14
 _is_two_numbers = re.compile(r"\d\d?:\d\d").fullmatch
-_has_zone = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$").search
-_is_clock_with_zone = re.compile(r"\d\d?:[\d:.]+(?: [AP]M)? ?(?:[A-Z]{1,4}|[+-][\d:]+)").fullmatch
+_is_clock_with_zone = re.compile(r"\d\d?:[\d:.]+(?: [AP]M)? ?(?:Z|[+-][\d:]+)").fullmatch
 _shows_clock = re.compile(r"(?<![\d:+-])(?!0?0:00(?!:?\d*[1-9]))\d\d?:\d\d|^\d{5}[.,]\d*[1-9]").search
 # A recording's clock starts near zero. These are the first times from which it is the time of day instead.
 _FIRST_BESIDE_DATE, _FIRST_ALONE = 15.0, 5.0 * MINUTE
@@ -71,32 +70,35 @@ class Timeline:
         If at least `fewest_steps` go back in time, and hardly any forward, each call is turned round.
         """
         dates = _take_dates(entries)
-        cells = {id(entry): _standard(entry.fields["timestamp"]) for entry in entries if _has_time(entry)}
-        if not cells:
+        timed = [place for place, entry in enumerate(entries) if _has_time(entry)]
+        if not timed:
             return entries
-        if dates and _nearly_all(_BARE_CLOCK.fullmatch(str(cell)) for cell in cells.values()):
-            cells = {key: ":".join(re.findall(r"\d\d", str(cell))) for key, cell in cells.items()}
-        calls = [[cells[id(entry)] for entry in call if id(entry) in cells] for call in by_call(entries)]
-        form = self._form = self._form or self._judge(entries[0].file, list(filter(None, calls)), bool(dates))
-        if self._day_first is None:
-            self._day_first = times.find_day_first(map(str, [*cells.values(), *dates.values()]))
+        read, calls, entry = list(entries), dict[str, list[TurnTime]](), entries[0]
+        try:
+            cells = [entries[place].fields["timestamp"] for place in timed]
+            days = {(parts := times.date_and_clock(str(cell))) and parts[1] for cell in cells}
+            are_moments = all(days)
+            if not are_moments:
+                cells = _tidied(cells, bool(dates))
+                self._form = self._form or self._judge([entries[place] for place in timed], cells, bool(dates))
+            if self._day_first is None:
+                self._day_first = times.find_day_first(map(str, days if are_moments else [*cells, *dates]))
+            for place, cell in zip(timed, cells, strict=True):
+                entry, form = entries[place], None if are_moments else self._form
+                try:
+                    time = self._read_time(entry.fields, cell, dates[place] if dates else None, form)
+                    calls.setdefault(str(entry.fields.get("session_id")), []).append(time)
+                except (ValueError, OverflowError, TypeError, InvalidEvent):
+                    read[place] = problem(entry.file, entry.line, f"`{self._column}` is not a time")
+        except times.AmbiguousDate as error:
+            raise TurntrackError(f"{entry.file}, line {entry.line}: {error}") from None
+        return self._run_on(read, list(calls.values()), fewest_steps)
 
-        read, found = [], dict[str, list[TurnTime]]()
-        for entry in entries:
-            try:
-                if id(entry) in cells:
-                    time = self._read_time(entry.fields, cells[id(entry)], dates.get(id(entry)), form)
-                    found.setdefault(str(entry.fields.get("session_id")), []).append(time)
-                read.append(entry)
-            except times.AmbiguousDate as error:
-                raise TurntrackError(f"{entry.file}, line {entry.line}: {error}") from None
-            except (ValueError, OverflowError, TypeError, InvalidEvent):
-                read.append(problem(entry.file, entry.line, f"`{self._column}` is not a time"))
-        return self._run_on(read, list(found.values()), fewest_steps)
-
-    def _judge(self, file: str, calls: list[list[Any]], has_dates: bool) -> _Form:
+    def _judge(self, entries: list[Entry], cells: list[Any], has_dates: bool) -> _Form:
+        file, cell_of = entries[0].file, dict(zip(map(id, entries), cells, strict=True))
+        calls = [[cell_of[id(entry)] for entry in call] for call in by_call(entries)]
         unit = self._stated_unit or self._usual_unit
-        has_thousands = _has_thousands([cell for call in calls for cell in call], unit)
+        has_thousands = _has_thousands(cells, unit)
         numbers = [[n for cell in call if (n := _number(cell, has_thousands)) is not None] for call in calls]
         if any(numbers):
             if not self._stated_unit and _counts_days(numbers, has_dates):
@@ -125,7 +127,9 @@ class Timeline:
         self._context.note(file, f"the unit of `{self._column}` is not stated, and is read as {read_as}: {advice}")
         return unit
 
-    def _read_time(self, fields: dict[str, Any], cell: Any, date: Any, form: _Form) -> TurnTime:
+    def _read_time(self, fields: dict[str, Any], cell: Any, date: Any, form: _Form | None) -> TurnTime:
+        if form is None:
+            return self._read_moment(fields, cell)
         number = _number(cell, form.has_thousands)
         if number is None:
             clock = clock_seconds(cell, form.is_time_of_day)
@@ -158,9 +162,8 @@ class Timeline:
         return _turn_time(fields, is_local=False)
 
     def _read_moment(self, fields: dict[str, Any], cell: str) -> TurnTime:
-        written = cell if times.is_timestamp(cell) else times.read_date(cell, self._day_first).isoformat()
-        fields["timestamp"] = written
-        return _turn_time(fields, _is_local(cell))
+        fields["timestamp"] = cell if times.is_timestamp(cell) else times.read_date(cell, self._day_first).isoformat()
+        return _turn_time(fields, is_local=not times.has_zone(fields["timestamp"]))
 
     def _read_day(self, cell: Any) -> datetime:
         days = number_in(cell)
@@ -199,7 +202,7 @@ def can_stream(entries: list[Entry]) -> bool:
 
 
 def _is_local(cell: Any) -> bool:
-    return number_in(cell) is None and not _has_zone(cell)
+    return number_in(cell) is None and not times.has_zone(cell)
 
 
 def _has_time(entry: Entry) -> bool:
@@ -210,22 +213,25 @@ def _standard(cell: Any) -> Any:
     return times.standard(cell) if isinstance(cell, str) and not times.is_timestamp(cell) else cell
 
 
-def _take_dates(entries: list[Entry]) -> Mapping[int, Any]:
-    """Each entry's `date`, or the last above it, by the entry's identity. Alone, a date with a clock is the time."""
+def _tidied(cells: list[Any], has_dates: bool) -> list[Any]:
+    cells = times.with_offsets(list(map(_standard, cells)))
+    if has_dates and _nearly_all(_BARE_CLOCK.fullmatch(str(cell)) for cell in cells):
+        return [":".join(re.findall(r"\d\d", str(cell))) for cell in cells]
+    return cells
+
+
+def _take_dates(entries: list[Entry]) -> list[Any]:
+    """Each entry's `date`, or the last above it. Alone, a date with a clock is the time."""
     cells = [entry.fields.pop("date", None) or None for entry in entries]
     filled = [cell for cell in cells if cell is not None]
     if 2 * sum(map(times.could_be_date, filled)) <= len(filled):
-        return {}
+        return []
     if not any(map(_has_time, entries)):
         if any(_shows_clock(str(cell)) for cell in filled):
             for entry, cell in zip(entries, cells, strict=True):
                 entry.fields["timestamp"] = cell
-        return {}
-    dates, last = {}, filled[0]
-    for entry, cell in zip(entries, cells, strict=True):
-        last = cell or last
-        dates[id(entry)] = _standard(last)
-    return dates
+        return []
+    return list(map(_standard, accumulate(cells, lambda last, cell: cell or last, initial=filled[0])))[1:]
 
 
 def _number(cell: Any, has_thousands: bool) -> float | None:
@@ -233,8 +239,7 @@ def _number(cell: Any, has_thousands: bool) -> float | None:
 
 
 def _turn_time(fields: dict[str, Any], is_local: bool, lacks_day: bool = False) -> TurnTime:
-    seconds = epoch_seconds(fields["timestamp"])
-    return TurnTime(fields, seconds, datetime.fromtimestamp(seconds, UTC) if is_local else None, is_local, lacks_day)
+    return TurnTime(fields, epoch_seconds(fields["timestamp"]), is_local, is_local, lacks_day)
 
 
 def _nearly_all(flags: Iterable[object]) -> bool:
