@@ -158,3 +158,50 @@ def test_any_cells_give_times_or_a_message(tmp_path_factory, pieces):
         assert "a.jsonl, line" in str(error)
     else:
         assert all(event.seconds is None or event.seconds >= 0 for event in events)
+
+
+def moments(folder, *cells):
+    table = "call;speaker;text;time\n" + "".join(f"c{row};agent;hello;{cell}\n" for row, cell in enumerate(cells))
+    return [event.timestamp for event in events_of(saved(folder, "zones.csv", table))]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2027-01-15 09:00:00 GMT+0200"], "2027-01-15T09:00:00+02:00"),
+        (["Fri Jan 15 2027 09:00:00 GMT+0530 (India Standard Time)"], "2027-01-15T09:00:00+05:30"),
+        (["15 Jan 2027 09:00 UTC-3"], "2027-01-15T09:00:00-03:00"),
+        (["1/15/2027 9:00 PM EST"], "2027-01-15T21:00:00-05:00"),
+        (["Fri Jan 15 09:00:00 CET 2027"], "2027-01-15T09:00:00+01:00"),
+        (["1/15/2027 9:00 CST", "7/15/2027 9:00 CDT"], "2027-01-15T09:00:00-06:00"),
+        (["1/15/2027 9:00 IST", "7/15/2027 9:00 IST"], "2027-01-15T09:00:00"),  # India, Israel or Ireland
+    ],
+)
+def test_a_time_zone_s_name_gives_its_offset(tmp_path, cells, expected):
+    assert epoch_seconds(moments(tmp_path, *cells)[0]) == epoch_seconds(expected)
+
+
+@pytest.mark.parametrize("other", ["1/15/2027 9:00 EST", "2027-01-15T07:00:20Z"])
+def test_a_name_of_several_zones_is_refused_beside_another_zone(tmp_path, other):
+    with pytest.raises(TurntrackError, match="IST names no sure one"):
+        moments(tmp_path, "1/15/2027 9:00 IST", other)
+
+
+def test_a_text_log_s_times_may_have_zones(tmp_path):
+    log = "[2027-01-15 09:00:00 EST] Agent: Hello\n[2027-01-15 16:00:20 GMT+2] Customer: Hi"
+    first, second = events_of(saved(tmp_path, "a.txt", log))
+    assert (first.seconds, second.seconds - first.seconds) == (epoch_seconds("2027-01-15T14:00:00Z"), 20)
+
+
+@pytest.mark.parametrize("clock", ["timestamp", "audio_time"])
+@pytest.mark.parametrize("between", [0, 9000])
+def test_a_turn_from_before_its_call_s_end_is_read_before_it(tmp_path, clock, between):
+    def turn(call, text, seconds):
+        return {"session_id": call, "speaker": "agent", "text": text, clock: seconds}
+
+    records = [turn("a", "first", 0), {"session_id": "a", "type": "end", clock: 20}]
+    records += [turn("b", "other", number) for number in range(between)]
+    records += [turn("a", "second", 15), turn("a", "first", 0), turn("a", "third", 20), turn("a", "too late", 21)]
+    events = events_of(saved(tmp_path, "a.jsonl", as_lines(records)))
+    assert [event.text for event in events if event.session_id == "a"] == ["first", "second", "third", None, "too late"]
+    assert len(events) == 5 + between

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 from functools import lru_cache
 from typing import Any
 
-from turntrack.core.errors import InvalidEvent
+from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.events import MAX_SPEAKER_CHARS
 from turntrack.intake.feeds import has_own_type, remap
 from turntrack.intake.markup import exported_text, without_terminal_codes
@@ -81,18 +81,11 @@ _TRANSCRIPTS = (
     "turns text body content dialogue dialog conversation chat chatlog"
 )
 _ROW_IDS = "id ticketid caseid threadid"  # these name the call only where a record holds all of it
-_YES, _NO, _NOTE = "true|yes|1", "false|no|0", r"(?:private|internal)[ _-]?(?:note|comment)|note(?:_\w+)?"
-# The columns that mark what only the staff can see, and the values by which they do.
-_PRIVATE = {
-    name: re.compile(values, re.IGNORECASE).fullmatch
-    for names, values in {
-        "public ispublic": _NO,
-        "private isprivate": _YES,
-        "type parttype messagetype": f"{_NOTE}|conversation_summary",
-        "visibility": "private|internal",
-    }.items()
-    for name in names.split()
-}
+# The columns that mark what only the staff can see. A flag is believed before a type: some tools have public notes.
+_PUBLIC_FLAGS, _PRIVATE_FLAGS = ("public", "ispublic", "jsdpublic"), ("private", "isprivate", "internal", "isinternal")
+_TYPES = ("type", "parttype", "messagetype", "visibility")
+_YES, _NO = ("true", "t", "yes", "y", "1", "1.0", "-1"), ("false", "f", "no", "n", "0", "0.0")
+_is_note = re.compile(r"(?:private|internal)(?:[ _-]?(?:note|comment))?|note(?:_\w+)?|conversation_summary").fullmatch
 
 
 @lru_cache(1024)
@@ -178,12 +171,21 @@ def _belongs(key: str, column: str, value: object) -> bool:
 
 @lru_cache(256)
 def privacy_columns(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(name for name in names if plain(name) in _PRIVATE)
+    return tuple(name for name in names if plain(name) in (*_PUBLIC_FLAGS, *_PRIVATE_FLAGS, *_TYPES))
 
 
 def is_private(record: Mapping[str, Any]) -> bool:
     """Whether the record is a note among the staff, which the customer never saw."""
-    return any(_PRIVATE[plain(name)](str(record[name])) for name in privacy_columns(tuple(record)))
+    flags, is_note = [], False
+    for column in privacy_columns(tuple(record)):
+        name, value = plain(column), str(record[column]).lower()
+        if name in _TYPES:
+            is_note |= bool(_is_note(value)) and (name, value) not in (("type", "private"), ("type", "internal"))
+        elif value in _YES + _NO:
+            flags.append((value in _YES) == (name in _PRIVATE_FLAGS))
+        elif value.isalpha() and value not in ("none", "null") and name != "internal":
+            raise TurntrackError(f"`{column}` is neither true nor false, so private notes cannot be told from replies")
+    return any(flags) if flags else is_note
 
 
 def is_export(columns: Mapping[str, str]) -> bool:

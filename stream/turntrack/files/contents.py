@@ -6,7 +6,7 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -119,7 +119,7 @@ def _filled_lines(name: str, first: int, lines: bytes) -> Iterable[Block]:
     return _in_blocks(name, list(filled), list(filled.values()))
 
 
-def _in_blocks(name: str, lines: Sequence[int], records: list[bytes]) -> Iterator[Block]:
+def _in_blocks(name: str, lines: list[int], records: list[bytes]) -> Iterator[Block]:
     for start in range(0, len(records), BLOCK_RECORDS):
         part = slice(start, start + BLOCK_RECORDS)
         yield Block(name, lines[part], records[part], native=False)
@@ -133,7 +133,7 @@ def read_json(name: str, content: bytes, encoding: str = UTF_8) -> Iterator[Bloc
     if not first_line or (has_lines and not first_line.startswith("[")):
         return read_lines(name, io.BytesIO(text.encode()))
     records = _split_document(name, text)
-    return _in_blocks(name, range(1, len(records) + 1), records)
+    return _in_blocks(name, list(range(1, len(records) + 1)), records)
 
 
 def _split_document(name: str, text: str) -> list[bytes]:

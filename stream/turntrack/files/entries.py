@@ -36,7 +36,7 @@ class Entry(NamedTuple):
 
 class Block(NamedTuple):
     file: str
-    lines: Sequence[int]
+    lines: list[int]
     records: list[bytes]
     native: bool  # already in our fields, so no feed or mapping applies
 

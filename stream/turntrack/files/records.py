@@ -15,9 +15,8 @@ from turntrack.core.errors import InvalidEvent
 from turntrack.files.columns import Renamer, is_export, is_private, match_columns, privacy_columns, required_among
 from turntrack.files.contents import parse_record
 from turntrack.files.entries import Block, Context, Entry, TimeUnit, as_blocks, problem
-from turntrack.files.ids import check_ids
-from turntrack.files.repeats import Repeats
-from turntrack.files.tabular.tables import check_one_call, check_texts
+from turntrack.files.repeats import Repeats, with_ends_last
+from turntrack.files.tabular.tables import check_one_call, check_turns
 from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline, can_stream
 from turntrack.files.transcripts import dialogues
@@ -50,7 +49,8 @@ def read_records(
     if any(_is_event(record, feed, rename) for record in _parsed(raws)):
         if feed.shape == "turntrack":
             blocks = _events(head[0], blocks, name is None, rename, context)
-            blocks = filter(attrgetter("records"), map(repeats.new_records, blocks))
+            blocks = map(repeats.new_records, blocks if name is None else with_ends_last(blocks))
+            blocks = filter(attrgetter("records"), blocks)
         yield from blocks
     elif any(dialogues.holds_dialogue(record, context) for record in _parsed(raws)):
         for block in blocks:
@@ -114,8 +114,7 @@ def _sample_of(block: Block, rename: Renamer) -> _Sample:
 def _events(first: Block, blocks: Iterator[Block], is_pipe: bool, rename: Renamer, context: Context) -> Iterator[Block]:
     """Our own events go on as they are. Any others are rewritten: as they come, if their times allow it."""
     turns, paths, marks_notes = _sample_of(first, rename)
-    check_ids(turns)
-    check_texts(turns, paths.get("text", "text"), context, may_be_empty=is_pipe or not is_export(paths))
+    check_turns(turns, paths.get("text", "text"), context, may_be_empty=is_pipe or not is_export(paths))
     has_types = 2 * sum(has_own_type(turn.fields) for turn in turns) > len(turns)
     batches: Iterable[list[Entry]] = (list(_rewritten(block, rename, has_types, context)) for block in blocks)
 

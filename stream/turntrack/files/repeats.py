@@ -1,14 +1,17 @@
-"""Rows that come twice: pasted in again, or in two exports that overlap."""
+"""Rows out of their place: those that come twice, as in two exports that overlap, and turns below their call's end."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
+from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.entries import Block, Entry
 from turntrack.files.ids import is_scientific
+from turntrack.files.times import is_timestamp, number_in
+from turntrack.intake.calls import REMEMBERED_RECORDS
 
 _Cell = str | int | float | None
 
@@ -31,6 +34,48 @@ class _Row(msgspec.Struct, gc=False):
 
 _decode = msgspec.json.Decoder(_Row).decode
 _NOWHERE = (None,) * 5
+
+
+def _row_in(raw: bytes) -> _Row:
+    try:
+        return _decode(raw)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return _Row()  # whoever reads the record says what is wrong
+
+
+def with_ends_last(blocks: Iterable[Block]) -> Iterator[Block]:
+    """Move each end event below the turns that were spoken before it, for as long as the tracker remembers a call."""
+    held: deque[Block] = deque()
+    ends: dict[str, tuple[_Row, bytes, Block]] = {}  # those of the held blocks that have a time, by call
+    for block in blocks:
+        lines, records = list[int](), list[bytes]()
+        held.append(copy := block._replace(lines=lines, records=records))
+        for line, raw in zip(block.lines, block.records, strict=True):
+            lines.append(line)
+            records.append(raw)
+            row = _row_in(raw) if ends or b'"end"' in raw else None
+            if row and row.type == "end" and (row.timestamp, row.audio_time) != (None, None):
+                ends[str(row.session_id)] = row, raw, copy
+            elif row and (found := ends.get(str(row.session_id))) and _is_before(row, found[0]):
+                end, record, home = found
+                del home.lines[at := home.records.index(record)], home.records[at]
+                lines.append(line)
+                records.append(record)
+                ends[str(row.session_id)] = end, record, copy
+        while held and (not ends or sum(len(later.records) for later in held) > REMEMBERED_RECORDS):
+            ends = {call: found for call, found in ends.items() if found[2] is not held[0]}
+            yield held.popleft()
+    yield from held
+
+
+def _is_before(turn: _Row, end: _Row) -> bool:
+    """A label file's turn after an end begins the next call of that id."""
+    if turn.text is None or turn.labelled_by:
+        return False
+    if is_timestamp(turn.timestamp) and is_timestamp(end.timestamp):
+        return epoch_seconds(turn.timestamp or 0) <= epoch_seconds(end.timestamp or 0)
+    spoken, ended = number_in(turn.audio_time), number_in(end.audio_time)
+    return spoken is not None and ended is not None and spoken <= ended
 
 
 @dataclass(slots=True)
@@ -56,23 +101,16 @@ class Repeats:
 
     def new_entries(self, entries: Iterable[Entry]) -> Iterator[Entry]:
         for entry in entries:
-            with suppress(msgspec.ValidationError):
-                if self._is_repeat(msgspec.convert(entry.fields, _Row), entry.file, entry.line):
-                    continue
-            yield entry
+            try:
+                row = msgspec.convert(entry.fields, _Row)
+            except msgspec.ValidationError:
+                row = _Row()
+            if not self._is_repeat(row, entry.file, entry.line):
+                yield entry
 
     def new_records(self, block: Block) -> Block:
-        repeated = set()
-        for place, raw in enumerate(block.records):
-            try:
-                row = _decode(raw)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                continue  # whoever reads the record says what is wrong
-            if self._is_repeat(row, block.file, block.lines[place]):
-                repeated.add(place)
-        if not repeated:
-            return block
-        kept = [place for place in range(len(block.records)) if place not in repeated]
+        rows = enumerate(map(_row_in, block.records))
+        kept = [at for at, row in rows if not self._is_repeat(row, block.file, block.lines[at])]
         return block._replace(lines=[block.lines[at] for at in kept], records=[block.records[at] for at in kept])
 
     def _is_repeat(self, row: _Row, file: str, line: int) -> bool:

@@ -9,7 +9,7 @@ from turntrack.files.tabular.sheets import Sheet, no_column
 from turntrack.files.tabular.tables import check_one_call, read_entries, with_times
 from turntrack.files.times import number_in
 from turntrack.files.times.timeline import NEWEST_FIRST
-from turntrack.files.transcripts.dialogues import is_transcript, read_cell, roles_in
+from turntrack.files.transcripts.dialogues import is_transcript, read_cell, roles_in, with_chats_unfolded
 
 _CELLS_TRIED = 20
 
@@ -57,7 +57,7 @@ def read_rows(sheet: Sheet, name: str, context: Context) -> list[Entry]:
     if sheet.columns.keys().isdisjoint(("timestamp", "date", "turn")) and _ids_count_down(entries):
         context.note(sheet.name, NEWEST_FIRST)
         entries.reverse()
-    return with_times(entries, sheet, context)
+    return list(with_chats_unfolded(with_times(entries, sheet, context), context))
 
 
 def _ids_count_down(entries: list[Entry]) -> bool:

@@ -7,6 +7,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
+from operator import eq
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +17,7 @@ from turntrack.core.events import MAX_EVENT_BYTES
 from turntrack.files.columns import REQUIRED, match_columns, plain, required_among, row_id_column, transcript_column
 from turntrack.files.contents import UTF_8, decode, text_lines
 from turntrack.files.entries import Entry, check_few, problem, problems_among
+from turntrack.files.formulas import unguarded
 
 HEADER_WITHIN = 50
 _COLUMNS_SHOWN = 12
@@ -30,8 +32,9 @@ class Sheet(NamedTuple):
     columns: dict[str, str]
     rows: list[Row]
     header_line: int = 1
-    has_guards: bool = True  # apostrophes against formulas, which Parquet does not need
     problems: Sequence[Entry] = ()  # in the place of rows that cannot be read
+    delimiter: str = ","
+    quoted: bool = True  # in plain TSV a quotation mark is only text
 
 
 def read_delimited(name: str, content: bytes, chosen: Mapping[str, str], encoding: str = UTF_8) -> list[Sheet]:
@@ -42,14 +45,14 @@ def read_delimited(name: str, content: bytes, chosen: Mapping[str, str], encodin
     def known_columns(delimiter: str) -> int:
         return _best_header([(0, line.split(delimiter)) for line in first_lines], chosen)[0]
 
-    delimiter = max(",;\t|", key=known_columns)
+    delimiter, quoted = max(",;\t|", key=known_columns), True
     try:
         rows = _split(name, text, delimiter, csv.QUOTE_MINIMAL)
     except TurntrackError:
         if delimiter != "\t":
             raise
-        rows = _split(name, text, delimiter, csv.QUOTE_NONE)  # in plain TSV a quotation mark is only text
-    return [_with_header(name, rows, chosen)]
+        rows, quoted = _split(name, text, delimiter, csv.QUOTE_NONE), False
+    return [_with_header(name, rows, chosen)._replace(delimiter=delimiter, quoted=quoted)]
 
 
 def _split(name: str, text: str, delimiter: str, quoting: Any) -> list[Row]:
@@ -57,8 +60,7 @@ def _split(name: str, text: str, delimiter: str, quoting: Any) -> list[Row]:
     rows, line = [], 1
     try:
         for cells in reader:
-            if any(cells) and not "".join(cells).isspace():
-                rows.append((line, cells))
+            rows.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
         raise TurntrackError(f"{name}, line {line}: a cell's quotation marks do not pair up ({error})") from None
@@ -100,7 +102,7 @@ def read_parquet(name: str, content: bytes, chosen: Mapping[str, str]) -> list[S
         rows = [(line, [_shown(value) for value in row]) for line, row in enumerate(zip(*columns, strict=True), 1)]
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise TurntrackError(f"{name} is not a Parquet file: {error}") from None
-    return [_with_header(name, [(0, table.column_names), *rows], chosen)._replace(has_guards=False)]
+    return [_with_header(name, [(0, table.column_names), *rows], chosen, has_guards=False)]
 
 
 def _shown(value: object, number_format: str | None = None) -> str:
@@ -147,12 +149,15 @@ def _find_columns(header: list[str], chosen: Mapping[str, str]) -> dict[str, str
 def no_column(field: str, header: list[str], chosen: Mapping[str, str]) -> str:
     cause = f"no column is named {chosen[field]!r}" if field in chosen else f"no column holds the {field}"
     advice = f"{cause}: name it with --field {field}=COLUMN. A table needs a speaker and a text, or whole transcripts"
-    is_header = all(_could_name_column(cell) for cell in header)  # and not a row of what somebody said
-    return f"{advice}. Its columns are {', '.join(header[:_COLUMNS_SHOWN])}" if is_header else advice
+    # A row of what somebody said may have a cell such as "call" too, and must not be printed.
+    if len(required_among(header, chosen)) < len(REQUIRED) - 1 or not all(map(_could_name_column, header)):
+        return f"{advice}, below a row that names its columns"
+    return f"{advice}. Its columns are {', '.join(header[:_COLUMNS_SHOWN])}"
 
 
-def _with_header(name: str, rows: Iterable[Row], chosen: Mapping[str, str]) -> Sheet:
-    rows = [(line, stripped) for line, cells in rows if any(stripped := [cell.strip() for cell in cells])]
+def _with_header(name: str, rows: Iterable[Row], chosen: Mapping[str, str], has_guards: bool = True) -> Sheet:
+    """All but Parquet may have apostrophes as guards against formulas."""
+    rows = [(line, stripped) for line, cells in rows if any(stripped := list(map(str.strip, cells)))]
     if not rows:
         raise TurntrackError(f"{name} is empty")
     place = _best_header(rows, chosen)[1]
@@ -161,15 +166,12 @@ def _with_header(name: str, rows: Iterable[Row], chosen: Mapping[str, str]) -> S
         columns = _find_columns(header, chosen)
     except InvalidEvent as error:
         raise TurntrackError(f"{name}, line {header_line}: {error}") from None
-    body, problems = [], []
+    body, problems, names, width = [], [], list(map(plain, header)), sum(map(bool, header))
     for line, cells in rows[place + 1 :]:
         if any(cells[len(header) :]):
             problems.append(problem(name, line, "the row has more cells than the header: quote its text"))
-        elif not all(map(_is_same_name, cells, header)) or len(cells) < sum(map(bool, header)):
-            body.append((line, cells))  # joined exports repeat their header
+        elif not all(map(eq, map(plain, cells), names)) or len(cells) < width:  # joined exports repeat their header
+            is_guarded = has_guards and "\0'" in "\0" + "\0".join(cells)
+            body.append((line, list(map(unguarded, cells)) if is_guarded else cells))
     check_few(problems_among(problems), len(body) + len(problems))
     return Sheet(name, header, columns, body, header_line, problems=problems)
-
-
-def _is_same_name(cell: str, name: str) -> bool:
-    return plain(cell) == plain(name)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import groupby
-from operator import itemgetter
+from operator import itemgetter, lt
 from typing import Any
 
 from turntrack.core.errors import InvalidEvent, TurntrackError
@@ -12,7 +12,6 @@ from turntrack.core.events import parse_object
 from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.columns import add_meta, is_export, is_private, meta_columns, plain, privacy_columns, tidy
 from turntrack.files.entries import PROBLEM, Context, Entry, TimeUnit, by_call, check_few, problem, problems_among
-from turntrack.files.formulas import unguarded
 from turntrack.files.ids import check_ids
 from turntrack.files.tabular.sheets import Sheet
 from turntrack.files.times import clock_seconds, number_in
@@ -33,22 +32,25 @@ def read_entries(sheet: Sheet, context: Context) -> list[Entry]:
     meta_places = {column: sheet.header.index(column) for column in for_meta.values()}
     privacy_places = {column: sheet.header.index(column) for column in privacy_columns(tuple(sheet.header))}
     exported = is_export(sheet.columns)
-    as_text = unguarded if sheet.has_guards else str
+    is_plain = not any(field.startswith(("type", "audio_time", "meta")) for field in places)  # as most tables are
 
-    def pick(cells: list[str], places: Mapping[str, int]) -> dict[str, str]:
-        return {name: as_text(cells[place]) for name, place in places.items() if place < len(cells)}
+    def pick(cells: list[str], places: Mapping[str, int]) -> dict[str, Any]:
+        return {name: cells[at] for name, at in places.items() if at < len(cells) and (cells[at] or name == "text")}
 
     entries = []
     for line, cells in sheet.rows:
         if privacy_places and is_private(pick(cells, privacy_places)):
             context.note_private(sheet.name)
             continue
-        fields = tidy(_as_event(pick(cells, places)), exported)
-        entries.append(Entry(sheet.name, line, add_meta(fields, pick(cells, meta_places), for_meta)))
+        fields = pick(cells, places)
+        if exported or not is_plain:
+            fields = tidy(fields if is_plain else _as_event(fields), exported)
+        if for_meta:
+            fields = add_meta(fields, pick(cells, meta_places), for_meta)
+        entries.append(Entry(sheet.name, line, fields))
     if not sheet.rows:
         context.note(sheet.name, "the table has a header and no rows")
-    check_ids(entries)
-    check_texts(entries, sheet.columns["text"], context)
+    check_turns(entries, sheet.columns["text"], context)
     return entries
 
 
@@ -62,8 +64,10 @@ def with_times(entries: list[Entry], sheet: Sheet, context: Context) -> list[Ent
     return entries
 
 
-def check_texts(entries: Sequence[Entry], column: str, context: Context, may_be_empty: bool = False) -> None:
-    """Topics for turns without words would mean nothing, and the words are likely in another column."""
+def check_turns(entries: Sequence[Entry], column: str, context: Context, may_be_empty: bool = False) -> None:
+    """Refuse turns that would be misread. Where they have no words, those are likely in another `column`."""
+    check_ids(entries)
+    check_speakers(entries, context)
     spoken = [entry for entry in entries if "text" in entry.fields and "type" not in entry.fields]
     empty = [entry for entry in spoken if not str(entry.fields["text"] or "").strip()]
     advice = "if another column holds what was said, name it with --field text=COLUMN"
@@ -73,8 +77,15 @@ def check_texts(entries: Sequence[Entry], column: str, context: Context, may_be_
         context.note(empty[0].file, f"`{column}` is empty in most turns: {advice}")
 
 
-def _as_event(row: dict[str, str]) -> dict[str, Any]:
-    fields: dict[str, Any] = {field: cell for field, cell in row.items() if cell or field == "text"}
+def check_speakers(entries: Sequence[Entry], context: Context) -> None:
+    """A `user` is the customer in most tools, but the agent in those that call the customer a `contact`."""
+    names = {str(entry.fields.get("speaker")).lower() for entry in entries}
+    if {"contact", "user"} <= names and "agent" not in map(context.roles.of, names):
+        advice = "give the roles, as by --speaker user=agent --speaker contact=customer"
+        raise TurntrackError(f"{entries[0].file}: beside a `contact`, the speaker `user` may be the agent: {advice}")
+
+
+def _as_event(fields: dict[str, Any]) -> dict[str, Any]:
     if fields.get("type", "").lower() == "utterance":
         del fields["type"]
     if cell := fields.get("audio_time"):
@@ -124,10 +135,12 @@ def _sorted(call: list[Entry]) -> list[Entry]:
         return call
     starts, spoken, ends = ([e for e in call if e.fields.get("type") == kind] for kind in ("start", None, "end"))
     fields = [field for field in ("turn", "timestamp", "audio_time") if any(field in e.fields for e in spoken)]
+    known = [n for field in fields[:1] for e in spoken if (n := _number(e.fields.get(field), field)) is not None]
+    if len(known) == len(spoken) and all(map(lt, known, known[1:])):
+        return starts + spoken + ends
     keys = [{field: _number(entry.fields.get(field), field) for field in fields} for entry in spoken]
     chosen = [field for field in fields if all(key[field] is not None for key in keys)]
     if not chosen:
-        known = [number for key in keys for field in fields[:1] if (number := key[field]) is not None]
         if known == sorted(known):
             return starts + spoken + ends
         chosen = fields[:1]
@@ -145,4 +158,4 @@ def _sorted(call: list[Entry]) -> list[Entry]:
 def _number(cell: Any, field: str) -> float | None:
     if cell is None:
         return None
-    return epoch_seconds(cell) if field == "timestamp" else number_in(re.sub(r"[,\s]", "", str(cell)))
+    return epoch_seconds(cell) if field == "timestamp" else number_in("".join(str(cell).replace(",", "").split()))

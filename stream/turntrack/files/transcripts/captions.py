@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import pairwise, starmap
 
 from turntrack.files.entries import UNKNOWN_SPEAKER, Context, Entry
 from turntrack.files.transcripts.cues import Cue, read_cues
@@ -18,11 +19,12 @@ _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
 _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE)
 _NEW_SPEAKER_MARK = re.compile(r"^(?:>>|-) ")
 _NAME_IN_IDENTIFIER = re.compile(r'\d+ "(.+)" \(\d+\)')  # Webex
+_MOST_ROLLED = 4  # lines, as on a television
 Part = tuple[str | None, str]  # the speaker, if the cue names one, and the text
 
 
 def read_captions(name: str, session_id: str, text: str, context: Context) -> list[Entry]:
-    cues = list(_without_highlights(sorted(read_cues(name, text), key=lambda cue: cue.start)))
+    cues = _without_roll_up(list(_without_highlights(sorted(read_cues(name, text), key=lambda cue: cue.start))))
     if not cues:
         context.note(name, "the file holds no cues")
     marked = [_marked_parts(cue, context) for cue in cues]
@@ -64,6 +66,25 @@ def _without_highlights(cues: list[Cue]) -> Iterator[Cue]:
             letters, underlined = _TAG.sub("", markup), -1
             yield cue._replace(lines=list(map(_unspaced, cue.lines))) if place >= 0 else cue
         underlined = max(underlined, place)
+
+
+def _without_roll_up(cues: list[Cue]) -> list[Cue]:
+    """Live captions show a line again above the next, or again with each new word. People only repeat now and then."""
+    texts = [list(map(_shown, cue.lines)) for cue in cues]
+    repeated = [0, *starmap(_lines_repeated, pairwise(texts))]
+    if sum(count > 0 and texts[at] != texts[at - 1] for at, count in enumerate(repeated)) < max(2, len(cues) / 3):
+        return cues
+    kept: list[Cue] = []
+    for cue, count in zip(cues, repeated, strict=True):
+        if count:
+            kept[-1].lines[-1] = cue.lines[count - 1]  # it may have grown
+        kept += [cue._replace(lines=cue.lines[count:])] if cue.lines[count:] else []
+    return kept
+
+
+def _lines_repeated(above: list[str], below: list[str]) -> int:
+    counts = range(min(len(above), len(below), _MOST_ROLLED), 0, -1)
+    return next((n for n in counts if f"{'|'.join(below[:n])} ".startswith(f"{'|'.join(above[-n:])} ")), 0)
 
 
 def _unspaced(line: str) -> str:

@@ -13,6 +13,7 @@ from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.columns import add_meta, is_private, match_columns, meta_columns, row_id_column, transcript_column
 from turntrack.files.entries import PROBLEM, UNKNOWN_SPEAKER, Context, Entry, TimeUnit
 from turntrack.files.repeats import Repeats
+from turntrack.files.tabular.tables import check_speakers
 from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline
 from turntrack.files.transcripts import scripts, shapes
@@ -25,6 +26,7 @@ from turntrack.intake.vendors import Fields
 _CALL_FIELDS = ("session_id", "timestamp", "date", "tag", "meta")
 _TURN_FIELDS = ("speaker", "text", "timestamp", "date", "audio_time", "message_id", "tag", "act")
 _TEXT_PARTS = (None, "text", "input_text", "output_text")
+_CHAT_LINE = re.compile(r"(?:^|\s)(?=\(\d\d?:\d\d:\d\d(?: [AP]M)?\) (?:\*\*\*|[^:\n]{1,64}: ))")
 _LABEL_IN_LINE = re.compile(r"(?:\s\||\\n|\s)\s?(?=(\w{1,30}):\s)")
 
 
@@ -118,7 +120,7 @@ def read_cell(call: Entry, context: Context) -> list[Entry]:
     if re.match(r"\[\s*\{", text):
         with suppress(ValueError, RecursionError):
             return read_list(call, listed({"turns": json.loads(text)}, "turns"), context)
-    text = exported_text(text, line_break="\n")
+    text = exported_text(text, is_transcript=True)
     if "\n" not in text:  # the export has run the lines together
         text = _LABEL_IN_LINE.sub(lambda gap: "\n" if context.roles.of(gap[1]) else gap[0], text)
     turns = scripts.read_turns(f"{call.file}, line {call.line}, in the transcript", text, context)
@@ -146,8 +148,25 @@ def read_list(call: Entry, turns: list[Fields], context: Context, unit: TimeUnit
                 context.note_unknown_speaker(call.file)
     if turns and not has_text:
         raise InvalidEvent("no key of the turns holds the text: name it with --field text=KEY")
+    check_speakers(spoken, context)
     timed = Timeline(column, context, unit).read(spoken)
-    return _in_call(call, _in_order(Repeats(context.note).new_entries(timed)), context)
+    return _in_call(call, _in_order(with_chats_unfolded(Repeats(context.note).new_entries(timed), context)), context)
+
+
+def with_chats_unfolded(entries: Iterable[Entry], context: Context) -> Iterator[Entry]:
+    """Zendesk files a whole chat as one comment when it ends, with lines such as `(10:01:02) Kim: Hello`."""
+    for entry in entries:
+        text, ended = entry.fields.get("text", ""), entry.fields.get("timestamp", "")
+        if "(" not in text or "labelled_by" in entry.fields:
+            yield entry
+            continue
+        log, lines = _CHAT_LINE.subn("\n", text)
+        turns = [turn.fields for turn in scripts.read_turns(entry.file, log, context)] if lines > 1 else []
+        clocks = [turn.pop("audio_time", None) for turn in turns]
+        if is_date(ended) and None not in clocks:  # the lines' own clock has no day and no zone
+            for turn, clock in zip(turns, clocks, strict=True):
+                turn["timestamp"] = epoch_seconds(ended) - clocks[-1] + clock
+        yield from [entry._replace(fields=entry.fields | turn) for turn in turns] or [entry]
 
 
 def _in_order(spoken: Iterable[Entry]) -> list[Fields]:

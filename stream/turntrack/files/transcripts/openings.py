@@ -27,7 +27,7 @@ _is_number = re.compile(
     r"\+?\d[\d -]{0,20}|(?=.*\d)(?!\*\*\d+$)[+(]?[\d*x•#][\d*x•#(). -]{5,24}", re.IGNORECASE
 ).fullmatch
 _OTHER_SPEAKERS = re.compile(
-    r"supervisor|manager|system|ivr|interpreter|(?:speaker|spk|person|channel|ch)[ _]?(?:\d+|[a-z]\b)", re.IGNORECASE
+    r"supervisor|manager|system|ivr|interpreter|(?:speaker|spk|person|channel|ch)[ _]?(?:\d+|\?|[a-z]\b)", re.IGNORECASE
 )
 _MAX_LABEL_CHARS, _MAX_NAME_WORDS, _MAX_PARTICLE_CHARS = 160, 4, 3
 
