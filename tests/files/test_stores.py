@@ -5,13 +5,14 @@ from contextlib import closing
 import pytest
 
 from tests.monitor.boards import BANK, HOTEL, MANAGER, start, tracked
-from tests.support import SAMPLES, end, plain, read_lines, say, values
+from tests.support import SAMPLES, end, plain, read_lines, run, say, values
 from turntrack import TurntrackError
 from turntrack.core.reading import settled_tags
 from turntrack.files.source import Source, read_events
 from turntrack.files.stores import live_updates
 from turntrack.history.store import Store
 from turntrack.intake.preparation import Preparer
+from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES
 from turntrack_training.corpus import read_corpus
 
 
@@ -74,6 +75,20 @@ def test_the_live_runs_updates_come_back_whole_and_an_open_call_is_summed_up(tmp
         ["Asked for a manager"],
     )
     assert stored == values(plain(live))
+
+
+def test_a_stores_rows_are_those_of_the_live_run_unless_it_is_tracked_again(tmp_path):
+    with closing(Store(tmp_path / "calls.db")) as store:
+        store.write((5.0, update) for update in tracked(SAMPLES))
+
+    def rows(*arguments):
+        return {row["session_id"]: row for row in read_lines(run("track", *arguments, "--rows", "calls").stdout)}
+
+    masked = ("--mask", "towels", "--rows", "turns")
+    live = rows(SAMPLE_CALLS, "--rules", SAMPLE_RULES)
+    assert rows(store.path) == live
+    assert "Asked for a manager" in live["late-driver"]["alerts"]
+    assert "towels" not in str([row["text"] for row in read_lines(run("track", store.path, *masked).stdout)])
 
 
 def test_a_store_without_text_and_a_file_that_is_no_store_are_refused(tmp_path):

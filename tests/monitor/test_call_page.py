@@ -1,5 +1,8 @@
 """One call's page and the demo's box, in Chromium."""
 
+import json
+import shutil
+
 import pytest
 from playwright.sync_api import expect
 
@@ -56,14 +59,23 @@ def test_the_demo_by_keyboard_with_a_typed_call(page, launch):
     expect(page.locator("#facts")).to_contain_text("ended")
 
 
-def test_signals_stand_on_their_turns(page, launch, signal_bundle):
-    address = launch("serve", "--model", signal_bundle)
+def test_signals_stand_on_their_turns_and_the_bundles_doubts_are_told(page, launch, signal_bundle, tmp_path):
+    manifest = shutil.copytree(signal_bundle, tmp_path / "bundle") / "manifest.json"
+    described = json.loads(manifest.read_text())
+    described["topics"]["warnings"] = ["Do not rely on this tracker."]
+    for signal in described["signals"]["signals"]:
+        signal["precision"] = None if signal["name"] == "upset" else {"share": 1, "low": 0.9, "high": 1, "turns": 40}
+    manifest.write_text(json.dumps(described))
+    address = launch("serve", "--model", manifest.parent)
     post_to(address, [say("a", "which room", "agent"), say("a", UPSET)])
     page.goto(f"{address}/calls/a")
     expect(page.locator(".signal")).to_have_text(["upset"])
     post_to(address, [say("a", CHECK, "agent"), end("a")])
     expect(page.locator(".said:has(.signal) span")).to_have_text([UPSET, CHECK])
     expect(page.locator(".signal")).to_have_text(["upset", "identity_check"])
+    expect(page.locator("#unchecked")).to_have_text("These signals are unchecked, and may be wrong: upset.")
+    page.keyboard.press("Escape")
+    expect(page.locator("#notices")).to_have_text("Do not rely on this tracker.")
 
 
 def test_typed_turns_arrive_once_and_as_typed_however_the_replies_fare(page, server):

@@ -156,6 +156,37 @@ def test_a_monitor_that_was_down_catches_up_and_what_was_deleted_stays_so(pipeli
     assert b"aardvark" not in store.read_bytes()
 
 
+def test_a_call_goes_from_the_wall_to_the_history_and_is_deleted_there(pipeline, page, tmp_path):
+    store, rule = tmp_path / "calls.db", 'when = "missed"\nphrases = ["recorded"]'
+    pipeline.rules.write_text(f'[[rule]]\nname = "No notice"\nseverity = "critical"\n{rule}')
+    pipeline.send([say("a", f"{HOTEL} for my aardvark"), say("b", f"{DOCTOR}, and it is recorded"), end("b")])
+    pipeline.worker()
+    monitor, address = start_monitor(pipeline, "--store", store)
+    page.goto(address)
+    expect(page.locator("#calls a")).to_have_text(["a"])
+    page.get_by_role("link", name="History").press("Enter")
+    links = page.locator("#stored a")
+    expect(links).to_have_text(["b"])
+
+    pipeline.send([end("a")])
+    expect(links).to_have_count(2)
+    expect(page.locator("#newest-critical")).to_have_text("▲ No notice: a")
+    page.keyboard.press("/")
+    page.keyboard.type("aardv")
+    expect(page.locator("#stored mark")).to_have_text(["aardvark"])
+    page.get_by_role("button", name="Acknowledge: No notice").press("Enter")
+    expect(page.locator("#newest-critical")).to_be_empty()
+    expect(page.get_by_role("button", name="Undo")).to_be_visible()
+
+    page.once("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete a").press("Enter")
+    expect(page.locator("#showing-history")).to_have_text("No stored call matches.")
+    monitor.stop()
+    expect(page.locator("#feed")).to_contain_text("does not answer")
+    assert [call.session_id for call in all_calls(store)] == ["b"]
+    assert b"aardvark" not in store.read_bytes()
+
+
 def test_a_monitor_that_starts_as_a_broker_goes_away_begins_again(pipeline, tmp_path):
     failing = """
 import aiokafka, turntrack.cli, turntrack.monitor.kafka.live as live

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from aiohttp import BasicAuth
+from aiohttp import encode_basic_auth
 from aiohttp.test_utils import TestClient, TestServer
 
 from tests.monitor.boards import HOTEL, MANAGER, post, serving, start, tracked
@@ -121,7 +121,7 @@ async def test_a_token_guards_every_route_and_leaves_the_address(written):
         for scheme, status in (("Bearer", 200), ("bearer", 200), ("BEARER ", 200), ("Basic", 401)):
             await post(client, start("a"), status, headers={"Authorization": f"{scheme} a+b/c="})
         for password, status in (("a+b/c=", 200), ("wrong", 401)):
-            await post(client, start("a"), status, headers={"Authorization": BasicAuth("anyone", password).encode()})
+            await post(client, start("a"), status, headers={"Authorization": encode_basic_auth("anyone", password)})
         for origin, status in (({}, 200), ({"Origin": "http://other.invalid"}, 403)):
             headers = {"Upgrade": "websocket"} | origin
             assert (await client.get(f"/?token={written}", headers=headers, allow_redirects=False)).status == status

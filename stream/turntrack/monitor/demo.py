@@ -28,7 +28,6 @@ class Demo(LocalSource):
     """Its clock runs `speed` times as fast as ours. By default it plays the sample calls under the sample rules."""
 
     timed = False  # a pause for typing is no silence
-    typed = LocalSource.posted  # its released name
 
     def __init__(self, speed: float, events: Sequence[Event] | None = None, settings: Settings | None = None) -> None:
         super().__init__(settings or Settings(rules=SAMPLE_RULES), Feed())

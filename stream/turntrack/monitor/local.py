@@ -234,12 +234,9 @@ class LocalSource:
             if not self.archive:  # nothing will outlive the process to end these, and to send their alerts
                 self._wait([name for name in self.open_calls if self._sessions[name].hung_up], math.inf)
 
-    async def posted(self, request: web.Request) -> web.StreamResponse:
-        return await self._posting.handle(request)
-
     def app(self, token: str | None, demo: bool = False) -> web.Application:
         app = make_app(self, self.step.manifest, token, demo, archive=self.archive)
-        app.router.add_post("/api/events", self.posted)
+        app.router.add_post("/api/events", self._posting.handle)
         if self._posting.signatures:
             app[SIGNED_PATH] = "/api/events"
         return app

@@ -180,6 +180,8 @@ def make_app(
         "topics": manifest.topics.topics if manifest.topics else [],
         "states": manifest.states.names if manifest.states else [],
         "chart": FlowChart(manifest.states).svg() if manifest.states else None,
+        "warnings": manifest.topics.warnings if manifest.topics else [],
+        "checked": [signal.name for signal in manifest.signals.signals if signal.precision] if manifest.signals else [],
         "demo": demo,
         "history": archive is not None,
     }

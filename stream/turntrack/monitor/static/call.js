@@ -11,6 +11,17 @@ const given = (name) => new URLSearchParams(location.search).get(name) ?? "";
 const searched = () => given("search");
 const isAtEnd = () => transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 2;
 let shownId, matchPlace;
+let checkedSignals = [];
+
+export function setCheckedSignals(names) {
+  checkedSignals = names;
+}
+
+function showUnchecked(lines) {
+  const found = new Set(lines.flatMap((line) => Object.keys(line.signals ?? {})));
+  const names = [...found].filter((name) => !checkedSignals.includes(name)).join(", ");
+  refresh($("#unchecked"), names && `These signals are unchecked, and may be wrong: ${names}.`);
+}
 
 function facts(call) {
   const state = call.state_seconds === null ? call.state : `${call.state} (${clock(call.state_seconds)})`;
@@ -121,6 +132,7 @@ export const oneCall = {
     if (!call) return;
     followSession(call);
     showTranscript(call);
+    showUnchecked(call.lines);
     showPath(call);
 
     const matches = Object.keys(call.marked).length;

@@ -1,7 +1,7 @@
 // Chooses the view by the address, and keeps asking the monitor for it.
 
 import { allowAcknowledging, watchForCritical } from "./alerts.js";
-import { oneCall } from "./call.js";
+import { oneCall, setCheckedSignals } from "./call.js";
 import { storedCalls } from "./history.js";
 import { $, ask, isComposing, knownTopics, make, refresh, wordsOf } from "./parts.js";
 import { setChart } from "./path.js";
@@ -17,7 +17,7 @@ const WIDEST_TOPIC = 20; // letters of one word, past which its column grows no 
 const root = document.documentElement;
 let view, timer;
 let latest = 0;
-let hasModel = false;
+let model = null;
 
 function showFeed(trouble) {
   document.body.classList.toggle("stale", Boolean(trouble));
@@ -25,14 +25,14 @@ function showFeed(trouble) {
 }
 
 async function loadModel() {
-  const model = await ask("/api/model");
+  model = await ask("/api/model");
   knownTopics.splice(0, Infinity, ...model.topics);
   const lengths = [...model.topics, "Unfamiliar"].flatMap(wordsOf).map((word) => word.length);
   root.style.setProperty("--topic-letters", Math.min(Math.max(...lengths), WIDEST_TOPIC));
   setChart(model);
+  setCheckedSignals(model.checked);
   $("#say").hidden = !model.demo;
   $("nav").hidden = !model.history;
-  hasModel = true;
 }
 
 async function reload() {
@@ -40,12 +40,13 @@ async function reload() {
   const request = ++latest;
   let pause = EVERY_MS;
   try {
-    if (!hasModel) await loadModel();
+    if (!model) await loadModel();
     const askedAt = performance.now();
     const answer = await ask(view.address());
     if (request !== latest) return;
     showFeed(answer.trouble);
-    refresh($("#notices"), Object.values(answer.notices), (notices) => notices.map((notice) => make("p", {}, notice)));
+    const notices = [...Object.values(answer.notices), ...model.warnings];
+    refresh($("#notices"), notices, () => notices.map((notice) => make("p", {}, notice)));
     allowAcknowledging(!answer.notices.acknowledgements);
     showTyping(answer.call);
     view.show(answer);
@@ -53,7 +54,7 @@ async function reload() {
     if (answer.call?.ended && location.pathname.endsWith(answer.call.id)) pause = ENDED_EVERY_MS;
   } catch (error) {
     if (request !== latest) return;
-    hasModel = false; // the monitor may come back with another bundle
+    model = null; // the monitor may come back with another bundle
     const cause = error.status === 401 ? "wants a new token; reload to sign in" : "does not answer; reconnecting";
     const isExplained = [400, 501, 503].includes(error.status);
     showFeed(isExplained ? error.message.replace(/\.$/, "") : `The monitor ${cause}`);
