@@ -14,8 +14,8 @@ import msgspec
 from benchmarks.load import open_calls, read_turns
 from turntrack import Tracker
 from turntrack.core.updates import Refusal
+from turntrack.history.queries import Wanted
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Filter
 from turntrack_models import SAMPLE_RULES
 
 CALLS, TURNS = 20_000, 15
@@ -35,7 +35,7 @@ def main() -> None:
     def milliseconds(search: str) -> float:
         speak(CHANGES)
         began = time.process_time()
-        msgspec.json.encode(board.overview(Filter(search), 100, 0))
+        msgspec.json.encode(board.overview(Wanted(search), 100, 0))
         return 1000 * (time.process_time() - began)
 
     for _ in range(CALLS * TURNS // 1000):

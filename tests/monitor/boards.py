@@ -9,9 +9,9 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from turntrack import Tracker
 from turntrack.core.updates import TopicUpdate
+from turntrack.history.queries import Wanted
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Filter
 from turntrack.monitor.local import LocalSource
 from turntrack.step import Settings
 from turntrack_models import SAMPLE_RULES
@@ -41,7 +41,7 @@ def board_of(updates):
 
 
 def overview(board, **wanted):
-    return board.overview(Filter(**wanted), 100, 0)
+    return board.overview(Wanted(**wanted), 100, 0)
 
 
 def shown(board, **wanted):

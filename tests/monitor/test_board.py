@@ -7,9 +7,9 @@ from tests.support import SAMPLES, end, say, traffic
 from turntrack.core.events import Event
 from turntrack.core.reading import segments_of, settled_tags
 from turntrack.core.updates import Alert, Revision, Summary
+from turntrack.history.queries import Wanted
 from turntrack.monitor import board, calls
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Filter
 
 UPDATES = tracked([e for e in SAMPLES if "text" in e or e["session_id"] == "lost-card"])
 
@@ -88,7 +88,7 @@ def test_an_ended_call_with_a_critical_alert_outstays_later_ones_for_ten_minutes
     found = board_of(tracked([say("angry", MANAGER), end("angry"), *later]))
     assert overview(found)["ended"][0]["session_id"] == "angry"
     for now, count in ((599, 1), (600, 0)):
-        assert len(found.unseen_critical("", now)) == found.overview(Filter(), 9, now)["critical"] == count
+        assert len(found.unseen_critical("", now)) == found.overview(Wanted(), 9, now)["critical"] == count
 
 
 def test_a_start_event_lists_a_call_once_and_revives_none():
@@ -97,7 +97,7 @@ def test_a_start_event_lists_a_call_once_and_revives_none():
     (listed,) = overview(found)["calls"]
     for update in tracked([say("a", BANK)]):
         found.apply(update, 2)
-    (spoken,) = found.overview(Filter(), 100, 11)["calls"]
+    (spoken,) = found.overview(Wanted(), 100, 11)["calls"]
     assert (spoken["key"], spoken["agent"], spoken["seconds"], spoken["topic"]) == (listed["key"], "Ada", 10, "BANK")
 
     found = board_of(tracked([say("ended", BANK), end("ended")]))

@@ -17,7 +17,7 @@ MOST_CHOICES = 1000
 
 
 class Wanted(NamedTuple):
-    """`since` and `until` bound when a call began. `rule` names an alert that it had."""
+    """The filters of the wall and History. `since` and `until` bound when a call began, and `rule` names its alert."""
 
     search: str = ""
     since: float = -math.inf

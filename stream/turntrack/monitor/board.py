@@ -10,9 +10,10 @@ from typing import Any
 from turntrack.core.events import Event
 from turntrack.core.updates import Alert, call_of
 from turntrack.history.calls import Kept
+from turntrack.history.queries import Wanted
 from turntrack.history.search import Search, SearchableText
 from turntrack.intake.calls import CLOSED_SECONDS
-from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call, Filter
+from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call
 
 KEPT_ENDED = 200
 MOST_QUEUES = 200
@@ -138,7 +139,7 @@ class Board:
         calls = (call for calls in (self.live, self.ended) for call in calls.values() if call.session_id == name)
         return max(calls, key=lambda call: call.began, default=None)
 
-    def overview(self, wanted: Filter, most: int, now: float, most_ended: int = 10) -> dict[str, Any]:
+    def overview(self, wanted: Wanted, most: int, now: float, most_ended: int = 10) -> dict[str, Any]:
         """The counts follow the queue alone, since the other filters are chosen from them."""
         live, ended = list(self.live.values()), list(self.ended.values())
         everyone = live + ended

@@ -17,13 +17,6 @@ UNCLEAR_STEP = "unclear step"
 CRITICAL = SEVERITIES["critical"]
 
 
-class Filter(NamedTuple):
-    search: str = ""
-    topic: str = ""
-    queue: str = ""
-    alerted: bool = False
-
-
 class Priority(NamedTuple):
     """How much a call's alerts ask for a supervisor. The greater comes first."""
 

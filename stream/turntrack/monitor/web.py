@@ -17,7 +17,7 @@ from turntrack.history.search import Search
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Call, Filter
+from turntrack.monitor.calls import Call
 from turntrack.runtime.access import guard
 from turntrack.runtime.origins import PAGE_HEADERS
 from turntrack.runtime.uploads import SMALL_BYTES, Uploads
@@ -63,9 +63,8 @@ class _Api:
 
     async def calls(self, request: web.Request) -> web.Response:
         get = request.query.get
-        wanted = Filter(_searched(request), get("topic", ""), get("queue", ""), _alerted(request))
         most, most_ended = _rows(get("rows", ""), 100), _rows(get("ended", ""), 10)
-        return self._answer(self._source.board.overview(wanted, most, self._source.now(), most_ended))
+        return self._answer(self._source.board.overview(_wanted(request), most, self._source.now(), most_ended))
 
     async def call(self, request: web.Request) -> web.Response:
         """`session` names the call to show instead, where a restart has given the same caller a new one."""
@@ -79,11 +78,8 @@ class _Api:
         raise web.HTTPNotFound(text="No call has this id or session id.")
 
     async def history(self, request: web.Request) -> web.Response:
-        agent, queue, topic, rule = (request.query.get(name, "") for name in ("agent", "queue", "topic", "rule"))
-        since, until = _moment(request, "since", -math.inf), _moment(request, "until", math.inf)
-        wanted = Wanted(_searched(request), since, until, agent, queue, topic, rule, _alerted(request))
         skip = _number(request.query.get("skip", ""), 0)
-        return self._answer(await self._required_archive().history(wanted, skip))
+        return self._answer(await self._required_archive().history(_wanted(request), skip))
 
     async def choices(self, _: web.Request) -> web.Response:
         return as_json(await self._required_archive().choices())
@@ -118,6 +114,12 @@ async def _unavailable(request: web.Request, handler: Handler) -> web.StreamResp
         return await handler(request)
     except TurntrackError as error:
         raise web.HTTPServiceUnavailable(text=str(error)) from None
+
+
+def _wanted(request: web.Request) -> Wanted:
+    agent, queue, topic, rule = (request.query.get(name, "") for name in ("agent", "queue", "topic", "rule"))
+    since, until = _moment(request, "since", -math.inf), _moment(request, "until", math.inf)
+    return Wanted(_searched(request), since, until, agent, queue, topic, rule, _alerted(request))
 
 
 def _searched(request: web.Request) -> str:

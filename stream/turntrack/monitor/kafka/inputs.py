@@ -44,7 +44,7 @@ class InputWatcher:
         while True:
             try:
                 async with started(self._connection.consumer()) as consumer:
-                    await seek_to_time(consumer, places, time.time() - back_seconds)
+                    await seek_to_times(consumer, dict.fromkeys(places, time.time() - back_seconds))
                     while True:
                         fetched = await consumer.getmany(timeout_ms=500, max_records=2000)
                         for place, records in fetched.items():
@@ -108,12 +108,8 @@ class InputWatcher:
         self._board.notices[subject] = notice
 
 
-async def seek_to_time(consumer: AIOKafkaConsumer, places: list[TopicPartition], since: float) -> Offsets:
-    """Have the consumer read these partitions from that time on. Gives their ends."""
-    return await seek_to_times(consumer, dict.fromkeys(places, since))
-
-
 async def seek_to_times(consumer: AIOKafkaConsumer, since: dict[TopicPartition, float]) -> Offsets:
+    """Have the consumer read each of these partitions from its time on. Gives their ends."""
     places = list(since)
     consumer.assign(places)
     ends: Offsets = await retrying(lambda: consumer.end_offsets(places))

@@ -22,7 +22,7 @@ from turntrack.models.bundle import Manifest
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
 from turntrack.monitor.kafka.acknowledgements import Acknowledgements
-from turntrack.monitor.kafka.inputs import InputWatcher, seek_to_time, timed_updates
+from turntrack.monitor.kafka.inputs import InputWatcher, seek_to_times, timed_updates
 from turntrack.monitor.kafka.recorder import record
 from turntrack.monitor.notifications import Notifications
 from turntrack.monitor.web import address_of, make_app
@@ -96,7 +96,8 @@ class KafkaSource:
                     notifier = self.notifications.notifier
                     for outbox in notifier.outboxes.values():
                         tasks.create_task(AlertReader(connection, notifier, outbox, self._began).run())
-                await self._catch_up(consumer, await seek_to_time(consumer, outputs, self.now() - self._memory))
+                ends = await seek_to_times(consumer, dict.fromkeys(outputs, self.now() - self._memory))
+                await self._catch_up(consumer, ends)
                 await self.acknowledgements.tried.wait()
                 # The input only now, so that the starts of calls which have ended are known for what they are.
                 tasks.create_task(self._input.read(inputs, self._memory))
