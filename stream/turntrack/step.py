@@ -14,7 +14,7 @@ from turntrack.core.events import Event
 from turntrack.core.parts import StepPart
 from turntrack.core.reading import HORIZON
 from turntrack.core.session import MAX_RECENT_IDS, Session, Turn
-from turntrack.core.updates import EndReason, Refusal, Segment, StateUpdate, Stay, Summary, TopicUpdate, Update
+from turntrack.core.updates import EndReason, Refusal, Segment, Summary, Update
 from turntrack.intake.calls import (
     CLOSED_SECONDS,
     HANGUP_SECONDS,
@@ -138,13 +138,25 @@ class Step:
     def _next_turn(self, session: Session, event: Event, out_of_order: bool) -> Turn:
         assert event.speaker is not None and event.text is not None
         speaker, text, tokens, truncated = self.prepare.next_turn(session, event.speaker, event.text, out_of_order)
-        words, meta = to_words(text, tokens), session.read_meta()
-        turn = Turn(session, session.turns, speaker, text, tokens, words, session.window, event, session.time, meta)
-        turn.out_of_order, turn.truncated = out_of_order, truncated
+        earlier, meta = session.window, session.read_meta()
+        turn = Turn(
+            session,
+            session.turns,
+            speaker,
+            text,
+            tokens,
+            to_words(text, tokens),
+            earlier,
+            event,
+            session.time,
+            meta,
+            text if self.settings.send_text else None,
+            (event.utterance_id, event.timestamp, event.meta or meta, out_of_order, event.audio_time, truncated),
+        )
         if self.alerts.needs_elapsed:
             turn.elapsed = timing.elapsed_at(session, event)
         session.turns += 1
-        session.window = session.window[1 - self._window :]  # a new list, since the turn keeps the old one
+        session.window = earlier[1 - self._window :]  # a new list, since the turn keeps the old one
         session.window.append((speaker, text))
         return turn
 
@@ -153,7 +165,8 @@ class Step:
         for part in self._parts:
             part.track(turns)
         for turn in turns:
-            _pass_on(turn, turn.text if self.settings.send_text else None)
+            if turn.signals:
+                turn.first_update.signals = turn.signals
 
     def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
         # Segments and path come from the session, so that a call keeps them under a bundle that lacks their model.
@@ -163,7 +176,7 @@ class Step:
             reason="end" if session.hung_up else reason,
             turns=session.turns,
             segments=[Segment(*segment) for segment in session.segments],
-            path=[Stay(state, str(state), turns) for state, turns in hindsight.finish(session)],
+            path=hindsight.finish(session),
             keywords=[],
             alerts=[],
             cut=[],
@@ -205,16 +218,3 @@ class Step:
 
     def _after_silence(self, session: Session, seconds: float) -> list[Update]:
         return [] if session.hung_up else [*self.alerts.after_silence(session, seconds - session.downtime)]
-
-
-def _pass_on(turn: Turn, text: str | None) -> None:
-    """Copy the event's own fields to the models' updates. The first of them carries the text and the signals."""
-    event, signals = turn.event, turn.signals
-    assert event is not None
-    for update in turn.updates:
-        if isinstance(update, (TopicUpdate, StateUpdate)):
-            update.utterance_id, update.timestamp = event.utterance_id, event.timestamp
-            update.meta, update.out_of_order = event.meta or turn.meta, turn.out_of_order
-            update.audio_time, update.truncated = event.audio_time, turn.truncated
-            update.text, text = text, None
-            update.signals, signals = signals, None

@@ -1,9 +1,11 @@
 """The step with its sessions in memory: the Python API, and what `track` and the demo run."""
 
+import gc
 import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -127,7 +129,13 @@ class Tracker:
 
     def track(self, events: Mapping[str, Any] | Iterable[Mapping[str, Any] | bytes]) -> list[Update]:
         """The updates for one event or a batch, in order. If any raises `InvalidEvent`, none has been applied."""
-        records = [events] if isinstance(events, Mapping) else list(events)
+        if isinstance(events, Mapping):
+            return self._track([events])
+        records = list(events)
+        with _without_collections():
+            return self._track(records)
+
+    def _track(self, records: Sequence[Mapping[str, Any] | bytes]) -> list[Update]:
         decoded = [
             (position, event)
             for position, record in enumerate(records, self._seen + 1)
@@ -144,6 +152,18 @@ class Tracker:
         for message in alerts.unheard(alerts.speakers):
             log.warning("%s", message)
         return [update for _, updates in self._calls.close() for update in updates]
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A batch makes thousands of short-lived lists and no cycle, so the garbage collector would search them in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _as_json(record: Mapping[str, Any]) -> bytes:

@@ -8,7 +8,7 @@ from tests.support import ROOT, SPOKEN, end, say, traffic
 from turntrack import Summary, TopicUpdate, Tracker
 from turntrack.core.events import Event
 from turntrack.core.reading import revise, segments_of, settled_tags
-from turntrack.models.settling import best_tags
+from turntrack.models.settling import best_paths
 from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_RULES
 
@@ -35,8 +35,9 @@ def assert_settles(updates):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_the_best_path_is_the_best_of_all_well_formed_paths(seed):
-    scores = np.random.default_rng(seed).random((4, 6, 6), np.float32) ** 3
-    begin, inside, choices = scores[:, :3], scores[:, 3:], best_tags(scores)
+    scores = np.random.default_rng(seed).random((6, 4, 6), np.float32) ** 3
+    begin, inside = scores.reshape(2, 3, 4, 6).swapaxes(1, 2)
+    beginnings, does_stay = best_paths(scores)
     paths = [
         path
         for path in itertools.product(itertools.product(range(3), (False, True)), repeat=4)
@@ -49,7 +50,8 @@ def test_the_best_path_is_the_best_of_all_well_formed_paths(seed):
         )
         before = 1
         for place, (topic, stays) in enumerate(best):
-            assert choices[place, before, window] == topic + 3 * stays
+            assert does_stay[before, place, window] == stays
+            assert stays or beginnings[:, place, window].argmax() == topic
             before = topic
 
 

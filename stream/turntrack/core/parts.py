@@ -14,7 +14,7 @@ _Kind = TypeVar("_Kind")
 class StepPart(Protocol):
     """One kind of work on a call, such as tagging its topics. What it must remember goes into `Session.parts`."""
 
-    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]] | None:
+    def track(self, turns: list[Turn]) -> None:
         """Add its updates to each `turn.updates`, or fill in fields of those that earlier parts have put there.
 
         A batch may hold several turns of one call, and a part does them all before the next part begins. So what a

@@ -8,7 +8,7 @@ import msgspec
 
 from turntrack.core.events import Event, Meta
 from turntrack.core.timestamps import Timestamp
-from turntrack.core.updates import Update
+from turntrack.core.updates import StateUpdate, TopicUpdate, Update
 
 MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64
@@ -17,6 +17,8 @@ ID_DIGEST_BYTES = 8
 Stored = object  # a value whose type only its owner knows, which reads it through `parts.State`
 WindowTurn = tuple[str, str]  # speaker, prepared text
 StoredSegment = tuple[int, str, int, int, str]  # the fields of updates.Segment
+# The fields that a turn's updates take from its event, in their order: from `utterance_id` to `truncated`.
+Echo = tuple[str | int | None, Timestamp | None, Meta | None, bool, float | None, bool]
 
 
 class Carry(msgspec.Struct, array_like=True, gc=False):
@@ -144,15 +146,22 @@ class Turn(msgspec.Struct, gc=False):
     event: Event | None = None  # None for a turn of the window that is run again under a new model
     time: float | None = None
     meta: Meta | None = None  # the call's, so far
-    out_of_order: bool = False
+    sent_text: str | None = None  # the text, if updates are to carry it
+    echo: Echo = (None, None, None, False, None, False)
     topic: str | None = None
     state: int | None = None
     state_name: str | None = None
     surprise: float = 0.0
-    truncated: bool = False
     unfamiliar: float | None = None
     recent: Recent | None = None
     heard: str = ""  # all of the text, unmasked, as phrases are matched against it; never stored or sent
     signals: dict[str, float] | None = None  # the chance of each that it has
     elapsed: float | None = None  # seconds into the call by its events' own times, where a rule needs that
-    updates: list[Update] = []  # the first is the topic update, or the state update if the bundle has no topic model
+    updates: list[Update] = []
+
+    @property
+    def first_update(self) -> TopicUpdate | StateUpdate:
+        """The topic update, or the state update if the bundle has no topic model. It carries the text and signals."""
+        update = self.updates[0]
+        assert isinstance(update, TopicUpdate | StateUpdate)
+        return update

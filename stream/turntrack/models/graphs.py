@@ -4,13 +4,14 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain, repeat
+from operator import attrgetter
 
 import numpy as np
 import onnxruntime
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.memo import memoised
-from turntrack.core.session import Carry, Session, Turn
+from turntrack.core.session import Turn
 from turntrack.intake.speakers import Roles
 from turntrack.intake.text import MAX_TOKENS, PADDING, UNKNOWN, Vocabulary, to_words, tokenize
 from turntrack.models import waves
@@ -19,7 +20,7 @@ from turntrack.models.waves import Array
 
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
 _FEW_UTTERANCES = 12  # as in live traffic; putting so few in groups costs more than their padding
-_PADDING_FLOATS = 40_000  # computing more padding than this takes longer than another run of the encoder
+_PADDING_FLOATS = 100_000  # computing more padding than this takes longer than another run of the encoder
 _KNOWN_SPEAKERS = 1024
 
 
@@ -90,12 +91,13 @@ class EncoderGraph:
 class StepGraph:
     """From a turn's inputs and its call's carried values to the turn's outputs and the values to carry on."""
 
-    def __init__(self, bundle: Bundle, part: Part, carry_of: Callable[[Session], Carry]) -> None:
+    def __init__(self, bundle: Bundle, part: Part, field: str) -> None:
+        """`field` names the session's field that has the carried values."""
         graph = load_graph(bundle, part, "step.onnx")
         self.outputs: list[str] = [output.name for output in graph.get_outputs()]  # the carried values come last
         self._run = partial(graph.run, self.outputs)
         self._initial = np.array(json.loads(graph.get_modelmeta().custom_metadata_map["carry"]), "<f4").tobytes()
-        self._model, self._carry_of = part.id, carry_of
+        self._model, self._carry_of = part.id, attrgetter(f"session.{field}")
         ids = _speaker_ids(part.speakers)
         # 0 stands for a speaker that the model has not met.
         self.speaker_id: Callable[[str], int] = memoised(lambda name: ids.get(name.casefold(), 0), _KNOWN_SPEAKERS)
@@ -103,19 +105,19 @@ class StepGraph:
     def with_rebuilds(self, turns: list[Turn]) -> list[Turn]:
         """The turns, after the windows of those sessions whose carried values another model made."""
         rebuilds = []
-        for turn in turns:
-            carry = self._carry_of(turn.session)
-            if carry.model != self._model:
-                carry.model, carry.values = self._model, self._initial
-                for index, (speaker, text) in enumerate(turn.earlier):
-                    tokens = tokenize(text)
-                    words = to_words(text, tokens)
-                    rebuilds.append(Turn(turn.session, -1, speaker, text, tokens, words, turn.earlier[:index]))
+        for turn, carry in zip(turns, map(self._carry_of, turns), strict=True):
+            if carry.model == self._model:
+                continue
+            carry.model, carry.values = self._model, self._initial
+            for index, (speaker, text) in enumerate(turn.earlier):
+                tokens = tokenize(text)
+                words = to_words(text, tokens)
+                rebuilds.append(Turn(turn.session, -1, speaker, text, tokens, words, turn.earlier[:index]))
         return rebuilds + turns
 
     def advance(self, turns: list[Turn], inputs: dict[str, Array], wanted: int) -> list[Array]:
         """Step each session through its turns. Gives each output's rows for the last so many `wanted` turns."""
-        outputs = waves.advance([self._carry_of(turn.session) for turn in turns], inputs, self._run)
+        outputs = waves.advance([*map(self._carry_of, turns)], inputs, self._run)
         return outputs if wanted == len(turns) else [rows[-wanted:] for rows in outputs]
 
 

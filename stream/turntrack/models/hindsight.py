@@ -1,8 +1,7 @@
 """A call's state path in bounded space: Viterbi decoding that settles turns once they are far enough back."""
 
-from itertools import groupby
-
 from turntrack.core.session import Session
+from turntrack.core.updates import Stay
 
 MAX_OPEN_TURNS = 48
 SETTLE_TURNS = 24
@@ -22,24 +21,29 @@ def settle(session: Session, final_state: int, turns: int | None = None) -> None
     path = session.path
     if not path.pointers:
         return
-    states = [final_state]
-    for row in range(len(path.pointers) - 2 * path.states, -1, -path.states):
-        states.append(path.pointers[row + states[-1]])
+    pointers, state, states = path.pointers, final_state, [final_state]
+    for row in range(len(pointers) - 2 * path.states, -1, -path.states):
+        states.append(state := pointers[row + state])
     settled = states[::-1][:turns]
     runs = bytearray(path.runs)
     for state in settled:
         if runs and runs[-2] == state and runs[-1] < 255:
             runs[-1] += 1
         else:
-            runs += bytes((state, 1))
+            runs.extend((state, 1))
     if len(runs) > 2 * MAX_RUNS:
         session.note_cut("path")
     path.runs = bytes(runs[-2 * MAX_RUNS :])
     path.pointers = path.pointers[len(settled) * path.states :]
 
 
-def finish(session: Session) -> list[tuple[int, int]]:
-    """The runs of an ended call, as (state, turns)."""
+def finish(session: Session) -> list[Stay]:
+    """The path of an ended call. Each state has its number for a name."""
     settle(session, session.path.last)
-    pairs = zip(session.path.runs[::2], session.path.runs[1::2], strict=True)
-    return [(state, sum(turns for _, turns in run)) for state, run in groupby(pairs, lambda pair: pair[0])]
+    stays: list[Stay] = []
+    for state, turns in zip(session.path.runs[::2], session.path.runs[1::2], strict=True):
+        if stays and stays[-1].state == state:  # a run is stored in pieces of 255 turns
+            stays[-1].turns += turns
+        else:
+            stays.append(Stay(state, str(state), turns))
+    return stays

@@ -1,7 +1,6 @@
 """The live state tracker: where in its flow each call stands."""
 
 import math
-from operator import attrgetter
 
 import numpy as np
 
@@ -19,7 +18,7 @@ class StateModel:
         self.part = part = bundle.state_part()
         self.names = part.names
         self._evidence = EncoderCache(EncoderGraph(bundle, part))
-        self._step = StepGraph(bundle, part, attrgetter("state_carry"))
+        self._step = StepGraph(bundle, part, "state_carry")
 
     def infer(self, turns: list[Turn]) -> list[Array]:
         """For each turn: the posterior, the next state's distribution, how expected it was, and Viterbi's choices.
@@ -39,12 +38,12 @@ class StateModel:
         posteriors, following, expected, pointers, best, last, *fit = self.infer(turns)
         names, model = self.names, self.part.id
         fits = [round(chance * 1e3) / 1e3 for chance in fit[0].ravel().tolist()] if fit else [None] * len(turns)
-        for turn, state, posterior, next_state, (chance,), own_pointers, own_best, own_last, own_fit in zip(
+        for turn, state, posterior, next_state, chance, own_pointers, own_best, own_last, own_fit in zip(
             turns,
             posteriors.argmax(1).tolist(),
             posteriors.astype(float).round(6).tolist(),
             following.argmax(1).tolist(),
-            expected.tolist(),
+            expected.ravel().tolist(),
             as_bytes(pointers.astype(np.uint8)),
             best.tolist(),
             last.tolist(),
@@ -68,6 +67,8 @@ class StateModel:
                     names[next_state],
                     turn.surprise,
                     model,
+                    None if turn.updates else turn.sent_text,
+                    *turn.echo,
                     fit=own_fit,
                 )
             )

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from turntrack.core.reading import is_unfamiliar
+from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.core.session import Session, Turn, extend_segments
 from turntrack.core.updates import Summary, TopicUpdate
 from turntrack.intake.text import tokenize
@@ -70,7 +69,7 @@ class TopicModel:
         self._features = EncoderCache(self._encoder)
         self._window_features = EncoderCache[str](self._encode_texts, _WINDOWED_CACHE)
         self._sentences = load_encoder(bundle.read(part, ENCODER)) if ENCODER in part.files else None
-        self._step = StepGraph(bundle, part, attrgetter("topic_carry"))
+        self._step = StepGraph(bundle, part, "topic_carry")
         self._decoder = Decoder(part.tags, part.topic_weight)
         self._settler = settling.Settler(part.tags, part.lags, part.id, part.late_beginning)
 
@@ -122,32 +121,38 @@ class TopicModel:
 
     def read(self, turns: list[Turn], inference: Inference) -> list[TopicUpdate]:
         """Each turn's live tag, whether its subject is familiar, and what it changes in the turns before it."""
-        updates = self._tag(turns, inference.probabilities)
-        if inference.unfamiliar is not None:
-            for row, (turn, (chance,)) in enumerate(zip(turns, inference.unfamiliar.tolist(), strict=True)):
-                turn.unfamiliar = updates[row].unfamiliar = round(chance * 1e4) / 1e4
-                turn.session.totals.judged_turns += 1
-                if is_unfamiliar(turn.unfamiliar) and inference.unfamiliar_turns is not None:
-                    updates[row].unfamiliar_since = turn.number + 1 - max(1, int(inference.unfamiliar_turns.item(row)))
-        self._settler.settle(turns, inference.newest, updates)
-        return updates
-
-    def _tag(self, turns: list[Turn], probabilities: Array) -> list[TopicUpdate]:
-        decoder, model = self._decoder, self.part.id
+        decoder, model, probabilities = self._decoder, self.part.id, inference.probabilities
         worth = decoder.worth(probabilities)
+        chances = None if inference.unfamiliar is None else inference.unfamiliar.ravel().tolist()
         updates = []
-        for row, (turn, best) in enumerate(zip(turns, worth.argmax(1).tolist(), strict=True)):
-            session, number, speaker = turn.session, turn.number, turn.speaker
+        for row, best in enumerate(worth.argmax(1).tolist()):
+            turn = turns[row]
+            session, number = turn.session, turn.number
             index = decoder.choose(best, worth, row, session.topic)
             tag, segments = decoder.tags[index], session.segments
             turn.topic = session.topic = topic = decoder.topics[index]
             changed = (not segments or segments[-1][1] != topic) if tag[0] == "B" else None
-            if extend_segments(segments, tag, number, speaker):
+            if extend_segments(segments, tag, number, turn.speaker):
                 session.note_cut("segments")
-            segment = segments[-1][0] if topic else None
-            confidence = round(probabilities.item(row, index) * 1e4) / 1e4
-            name = f"{session.call}.topic.{number}"
-            updates.append(
-                TopicUpdate(name, session.id, number, speaker, tag, topic, confidence, segment, model, None, changed)
+            update = TopicUpdate(
+                f"{session.call}.topic.{number}",
+                session.id,
+                number,
+                turn.speaker,
+                tag,
+                topic,
+                round(probabilities.item(row, index) * 1e4) / 1e4,
+                segments[-1][0] if topic else None,
+                model,
+                turn.sent_text,
+                changed,
+                *turn.echo,
             )
+            if chances:
+                session.totals.judged_turns += 1
+                turn.unfamiliar = update.unfamiliar = chance = round(chances[row] * 1e4) / 1e4
+                if chance >= UNFAMILIAR_FROM and inference.unfamiliar_turns is not None:
+                    update.unfamiliar_since = number + 1 - max(1, int(inference.unfamiliar_turns.item(row)))
+            updates.append(update)
+        self._settler.settle(turns, inference.newest, updates)
         return updates

@@ -1,8 +1,9 @@
 """The words that set one call apart from those that the model was trained on."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress, count, filterfalse
+from operator import mul
 
 from turntrack.core.memo import memoised
 from turntrack.core.session import Session, Turn
@@ -27,21 +28,17 @@ class Keywords:
         """`shares` gives, for each known word, the share of training calls that use it."""
         self._shares = shares
         self._least_share = min(shares.values(), default=1 / math.e)
-        self._marks_a_name = memoised(self._may_mark_a_name, _KNOWN_WORDS)
         self._rarity = memoised(self._rarity_of, _KNOWN_WORDS)
-        # Most words are keywords in every turn or in none. Only the rest need a look at the words around them.
-        self._met: set[str] = set()
-        self._never: set[str] = set()
-        self._always: set[str] = set()
+        self._is_doubtful = memoised(self._depends_on_context, _KNOWN_WORDS)
+        self._marks_a_name = memoised(self._may_mark_a_name, _KNOWN_WORDS)
 
     def track(self, turns: list[Turn]) -> None:
         for turn in turns:
             words = turn.words if turn.text.isascii() else _real_words(turn)
-            found = set(words) - self._never
-            if not found <= self._always:
-                found = self._keywords_of(turn, words)
+            if not (found := [*filter(self._rarity, words)]):
+                continue
             counters = turn.session.keywords
-            for word in sorted(found):
+            for word in self._in_context(found, turn, words) if any(map(self._is_doubtful, found)) else found:
                 counters[word] = counters.get(word, 0) + 1
             if len(counters) > MAX_COUNTERS:
                 turn.session.keywords = {word: counters[word] for word in self.best(turn.session, MAX_COUNTERS // 2)}
@@ -52,33 +49,26 @@ class Keywords:
 
     def best(self, session: Session, most: int = SHOWN) -> list[str]:
         counters, rarity = session.keywords, self._rarity
-        return sorted(filter(rarity, counters), key=lambda word: -counters[word] * rarity(word))[:most]
+        scores = dict(zip(counters, map(mul, counters.values(), map(rarity, counters)), strict=True))
+        return sorted(filter(rarity, scores), key=scores.__getitem__, reverse=True)[:most]
 
-    def _keywords_of(self, turn: Turn, words: list[str]) -> set[str]:
-        if len(self._met) > _KNOWN_WORDS:
-            self._met, self._never, self._always = set(), set(), set()
-        found = set(words)
-        for word in found - self._met:
-            self._met.add(word)
-            if not self._rarity(word):
-                self._never.add(word)
-            elif self._is_no_name(word) and content_words([word]):
-                self._always.add(word)
-        found -= self._never
-        if doubtful := found - self._always:
-            found -= doubtful
-            found.update(content_words(list(doubtful.difference(self._possible_names(turn, words))), turn.words))
-        return found
+    def _depends_on_context(self, word: str) -> bool:
+        """Whether it may be a name, or grammar in some language. Most keywords are keywords in any turn."""
+        return not (self._is_no_name(word) and content_words([word]))
 
-    def _possible_names(self, turn: Turn, words: list[str]) -> Iterable[str]:
+    def _in_context(self, found: list[str], turn: Turn, words: list[str]) -> Sequence[str]:
+        """Those of the `found` keywords that are neither, among the turn's `words`."""
+        suspects: list[str] = []
         if len(words) <= _LONGEST_NAME and turn.earlier and "name" in turn.earlier[-1][1]:
-            return filterfalse(self._is_no_name, words)
+            suspects += words
+        elif len(words) <= 2:  # an answer by itself, such as "Prince"
+            suspects += [word for word in words if word not in self._shares and is_listed_name(word)]
         # Beside a name or an identifier, an ordinary word may be the rest of it, as in "Jennifer Stone".
-        if marked := list(compress(count(), map(self._marks_a_name, words))):
-            near = (word for place in marked for word in words[max(0, place - 1) : place + 3])
-            return filterfalse(self._is_no_name, near)
-        # An answer by itself, such as "Prince", may be one too.
-        return [word for word in words if word not in self._shares and is_listed_name(word)] if len(words) <= 2 else ()
+        for place in compress(count(), map(self._marks_a_name, words)):
+            suspects += words[max(0, place - 1) : place + 3]
+        if names := set(filterfalse(self._is_no_name, set(suspects).intersection(found))):
+            found = list(filterfalse(names.__contains__, found))
+        return content_words(found, turn.words)
 
     def _rarity_of(self, word: str) -> float:
         """0 for a word that is never a keyword."""
