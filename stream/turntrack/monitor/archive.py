@@ -14,7 +14,7 @@ from turntrack.history.database import StoreError
 from turntrack.history.search import Search
 from turntrack.history.store import Store, Storing
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Call
+from turntrack.monitor.calls import ShownCall
 
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 5.0  # after a write has failed
@@ -74,10 +74,10 @@ class Archive:
             finally:
                 await asyncio.wait([running])  # a thread cannot be cancelled, so it keeps its turn to the end
 
-    async def find(self, name: str) -> Call | None:
-        def restored() -> Call | None:
+    async def find(self, name: str) -> ShownCall | None:
+        def restored() -> ShownCall | None:
             stored = queries.find_call(self.store.path, name)
-            return Call.restored(stored) if stored else None
+            return ShownCall.restored(stored) if stored else None
 
         return await asyncio.to_thread(restored)
 
@@ -166,4 +166,4 @@ class Archive:
 def page_of_history(path: Path, wanted: queries.Wanted, skip: int = 0) -> dict[str, Any]:
     matching, found = queries.search(path, wanted, skip)
     search, now = Search(wanted.search) if wanted.search else None, time.time()
-    return {"matching": matching, "skip": skip, "calls": [Call.restored(call).row(now, search) for call in found]}
+    return {"matching": matching, "skip": skip, "calls": [ShownCall.restored(call).row(now, search) for call in found]}

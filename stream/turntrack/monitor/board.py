@@ -13,7 +13,7 @@ from turntrack.history.calls import Kept
 from turntrack.history.queries import Wanted
 from turntrack.history.search import Search, SearchableText
 from turntrack.intake.calls import CLOSED_SECONDS
-from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, Call
+from turntrack.monitor.calls import CRITICAL, NO_PRIORITY, ShownCall
 
 KEPT_ENDED = 200
 MOST_QUEUES = 200
@@ -21,12 +21,12 @@ MOST_QUEUES = 200
 
 class Board:
     def __init__(self) -> None:
-        self.live: dict[str, Call] = {}
-        self.ended: dict[str, Call] = {}
+        self.live: dict[str, ShownCall] = {}
+        self.ended: dict[str, ShownCall] = {}
         self.acknowledged: dict[str, float] = {}  # when, by the alert's id. The alert itself may come later
         self.notices: dict[str, str] = {}  # what this monitor cannot do, by subject
         self._gone: dict[str, float] = {}  # ended calls that are no longer shown, whose repeats must not reopen them
-        self._open: dict[str, Call] = {}  # by session id
+        self._open: dict[str, ShownCall] = {}  # by session id
         self._closed_until: dict[str, float] = {}  # by session id: a start event before then opens no call
         self._most_ended = 2 * KEPT_ENDED
         self._search = lru_cache(32)(Search)
@@ -42,18 +42,18 @@ class Board:
         elif call.ended is not None and name in self.live:
             self._retire(call)
 
-    def _admit(self, name: str, session_id: str, time: float) -> Call:
+    def _admit(self, name: str, session_id: str, time: float) -> ShownCall:
         """A call's first update. If its start event was seen, the call is listed already, under its session id."""
         call = self._open.get(session_id)
         if call and call.id == session_id:
             del self.live[session_id]
             call.id = name
         else:
-            call = Call(name, session_id, time, time)
+            call = ShownCall(name, session_id, time, time)
         self.live[name] = self._open[session_id] = call
         return call
 
-    def _retire(self, call: Call) -> None:
+    def _retire(self, call: ShownCall) -> None:
         self.ended[call.id] = self.live.pop(call.id)
         if self._open.get(call.session_id) is call:
             del self._open[call.session_id]
@@ -64,7 +64,7 @@ class Board:
                     self._gone[old.id] = self.ended.pop(old.id).heard
             self._most_ended = len(self.ended) + KEPT_ENDED
 
-    def restore(self, call: Call) -> None:
+    def restore(self, call: ShownCall) -> None:
         """Take in a call from the store."""
         self.live[call.id] = self._open[call.session_id] = call
         for alert in call.alerts.values():
@@ -97,12 +97,12 @@ class Board:
         if event.type != "start" or time < self._closed_until.get(name, 0):
             return
         if call is None:
-            call = self.live[name] = self._open[name] = Call(name, name, time, time, key=f"{name} {time}")
+            call = self.live[name] = self._open[name] = ShownCall(name, name, time, time, key=f"{name} {time}")
         is_newest = time >= call.heard
         call.describe(event.meta if is_newest else (event.meta or {}) | call.meta)
         call.began, call.heard = min(call.began, time), max(call.heard, time)
 
-    def find_alert(self, alert_id: str) -> tuple[Call, Alert] | None:
+    def find_alert(self, alert_id: str) -> tuple[ShownCall, Alert] | None:
         name = alert_id.partition(".")[0]
         if call := self.live.get(name) or self.ended.get(name):
             for alert in call.alerts.values():
@@ -132,7 +132,7 @@ class Board:
         self._closed_until = {name: until for name, until in self._closed_until.items() if until >= time}
         self._search.cache_clear()  # a standing search holds on to the calls that it has found
 
-    def find(self, name: str) -> Call | None:
+    def find(self, name: str) -> ShownCall | None:
         """By its own id, or the latest call with this session id."""
         if call := self.live.get(name) or self.ended.get(name) or self._open.get(name):
             return call
@@ -184,7 +184,7 @@ class Board:
         ]
 
 
-def _most_urgent(calls: list[Call], most: int, ranks: dict[SearchableText, int]) -> list[Call]:
+def _most_urgent(calls: list[ShownCall], most: int, ranks: dict[SearchableText, int]) -> list[ShownCall]:
     """Most calls have neither an alert nor a rank, and of those only the oldest can be among the first."""
     ranked = {searchable for searchable, rank in ranks.items() if rank}
     leading = {call.id: call for call in calls if call.priority is not NO_PRIORITY or call.searchable in ranked}
@@ -192,7 +192,7 @@ def _most_urgent(calls: list[Call], most: int, ranks: dict[SearchableText, int])
     return heapq.nlargest(most, leading.values(), lambda call: (ranks.get(call.searchable, 0), call.urgency()))
 
 
-def _counts(live: list[Call], ended: list[Call], now: float) -> dict[str, Any]:
+def _counts(live: list[ShownCall], ended: list[ShownCall], now: float) -> dict[str, Any]:
     priorities = [call.priority for call in live if call.priority is not NO_PRIORITY]
     priorities += [call.priority for call in ended if call.awaits_supervisor(now)]
     return {
@@ -206,5 +206,5 @@ def _counts(live: list[Call], ended: list[Call], now: float) -> dict[str, Any]:
     }
 
 
-def _end(call: Call) -> float:
+def _end(call: ShownCall) -> float:
     return call.ended or 0

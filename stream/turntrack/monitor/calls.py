@@ -30,7 +30,7 @@ NO_PRIORITY = Priority()
 
 
 @dataclass(slots=True)
-class Call:
+class ShownCall:
     id: str
     session_id: str
     began: float

@@ -23,7 +23,7 @@ from turntrack.intake.calls import CLOSED_SECONDS
 from turntrack.intake.feeds import Feed
 from turntrack.monitor.archive import RETRY_SECONDS, Archive
 from turntrack.monitor.board import KEPT_ENDED, Board
-from turntrack.monitor.calls import Call
+from turntrack.monitor.calls import ShownCall
 from turntrack.monitor.notifications import Notifications
 from turntrack.monitor.posting import BATCH_EVENTS, Posting
 from turntrack.monitor.web import address_of, make_app
@@ -78,9 +78,9 @@ class LocalSource:
         for name, session in store.sessions().items():
             self._keep(name, session, self.now())
         for stored in latest_calls(store.path, KEPT_ENDED):
-            self.board.restore(Call.restored(stored))
+            self.board.restore(ShownCall.restored(stored))
         for stored in calls_named(store.path, [self._sessions[name].call for name in self.open_calls]):
-            call = Call.restored(stored)
+            call = ShownCall.restored(stored)
             call.describe(self._sessions[call.session_id].read_meta())
             self.board.restore(call)
         self._down_until = self.now()

@@ -26,7 +26,7 @@ _BATCH_CHARS = 32_768
 _JSON_LINES = ("application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonlines")
 
 
-class Tracking(Protocol):
+class EventTaker(Protocol):
     @property
     def open_calls(self) -> Set[str]:
         """Their session ids."""
@@ -38,7 +38,7 @@ class Tracking(Protocol):
 
 class Posting:
     def __init__(
-        self, source: Tracking, feed: Feed, max_calls: int, signatures: TwilioSignatures | None = None
+        self, source: EventTaker, feed: Feed, max_calls: int, signatures: TwilioSignatures | None = None
     ) -> None:
         self._source, self._feed, self._max_calls = source, feed, max_calls
         self.signatures = signatures

@@ -17,7 +17,7 @@ from turntrack.history.search import Search
 from turntrack.models.bundle import Manifest
 from turntrack.monitor.archive import Archive
 from turntrack.monitor.board import Board
-from turntrack.monitor.calls import Call
+from turntrack.monitor.calls import ShownCall
 from turntrack.runtime.access import guard
 from turntrack.runtime.origins import PAGE_HEADERS
 from turntrack.runtime.uploads import SMALL_BYTES, Uploads
@@ -28,7 +28,7 @@ _YES, _NO = ("", "true", "1", "on", "yes"), ("false", "0", "off", "no")
 Keeper = Callable[[str, float | None], Awaitable[None]]  # takes an alert's id, and when it was acknowledged or None
 
 
-class Source(Protocol):
+class CallSource(Protocol):
     board: Board
 
     def now(self) -> float: ...
@@ -43,7 +43,7 @@ class _Acknowledgement(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _Api:
-    def __init__(self, source: Source, keep: Keeper | None, archive: Archive | None) -> None:
+    def __init__(self, source: CallSource, keep: Keeper | None, archive: Archive | None) -> None:
         self._source, self._keep, self._archive = source, keep, archive
 
     def _required_archive(self) -> Archive:
@@ -51,7 +51,7 @@ class _Api:
             raise web.HTTPNotImplemented(text="This server keeps no history: start it with --store FILE.db.")
         return self._archive
 
-    async def _find(self, name: str) -> Call | None:
+    async def _find(self, name: str) -> ShownCall | None:
         found = self._source.board.find(name)
         if self._archive and name and (found is None or found.has_lost_turns):
             stored = await self._archive.find(found.id if found else name)
@@ -170,7 +170,7 @@ async def json_body(request: web.Request) -> bytes:
 
 
 def make_app(
-    source: Source,
+    source: CallSource,
     manifest: Manifest,
     token: str | None = None,
     demo: bool = False,
