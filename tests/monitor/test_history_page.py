@@ -55,6 +55,7 @@ def test_the_reason_shows_at_once_and_the_whole_note_can_be_copied(page, server,
 
     server.source.archive.store.write([(time.time(), first), (time.time(), summary)])
     server.restart(storing=storing)
+    expect(page.locator("#ended .state")).to_have_text("ended with a promise")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     for address in ("/history", "/calls/a"):
         page.goto(server.address + address)

@@ -123,7 +123,7 @@ class ShownCall:
 
     def row(self, now: float, search: Search | None = None) -> dict[str, Any]:
         transcript, until = self.transcript, self.ended or now
-        stretches, placed = transcript.stretches(), transcript.last_placed
+        stretches, placed = transcript.stretches(), transcript.last_placed if self.ended is None else None
         entered = _entered_state(transcript.in_order()) if placed and placed.sure_name else None
         alerts = sorted(self.alerts.values(), key=lambda alert: -_severity(alert))
         return {
@@ -148,7 +148,8 @@ class ShownCall:
         }
 
     def _alert_row(self, alert: Alert, now: float) -> dict[str, Any]:
-        line = self.lines.get(alert.turn)
+        # The turn at which a path became unusual, say, shows nothing. It is worth its room only if someone must act.
+        line = None if alert.severity == "info" else self.lines.get(alert.turn)
         return {
             "id": alert.id,
             "rule": alert.rule,

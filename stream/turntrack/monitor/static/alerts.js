@@ -85,7 +85,7 @@ export function showAlerts(list, alerts) {
     const action = alert.acknowledged ? "Undo" : "Acknowledge";
     refresh(label, alert, alertLabel);
     refresh(since, `${age(seconds)} ago`);
-    refresh(quote, words && shorten(words, 140));
+    refresh(quote, words);
     refresh(caution, alert.caution);
     button.disabled = !mayAcknowledge;
     if (button.ariaDisabled) return; // it offers to undo only once it would

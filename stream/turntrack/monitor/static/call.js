@@ -33,7 +33,7 @@ function facts(call) {
     ["Length", clock(call.seconds)],
     [call.ended ? "Main topic" : "Topic", subjectOf(call) && topicLabel(subjectOf(call))],
     ["State", state],
-    ["Likely next", !call.ended && call.next],
+    ["Likely next", call.next],
   ].map(([name, value]) => value && make("div", {}, make("dt", {}, name), make("dd", {}, value)));
 }
 

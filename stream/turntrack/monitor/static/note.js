@@ -2,7 +2,7 @@
 
 import { make, refresh } from "./parts.js";
 
-const ENDINGS = { resolved: "resolved", promised: "with a promise", upset: "with the customer upset" };
+export const ENDINGS = { resolved: "with the matter resolved", promised: "with a promise", upset: "with the customer upset" };
 const COPIED_MS = 2000;
 
 const quoted = ({ turn, text }) => make("bdi", {}, text ? `“${text}”` : `turn ${turn}`);

@@ -1,6 +1,7 @@
 // Calls as the rows of a table, and the arrow keys among them.
 
 import { showAlerts } from "./alerts.js";
+import { ENDINGS } from "./note.js";
 import { callAddress, clock, isInView, make, reconcile, refresh, shorten } from "./parts.js";
 import { dateAndTime, subjectOf, topicLabel, withMarks } from "./parts.js";
 
@@ -17,6 +18,7 @@ function strip(segments) {
 
 function stateOf(call) {
   if (call.gone) return "(has left this list)";
+  if (call.ended) return call.note.ending && `ended ${ENDINGS[call.note.ending]}`;
   return call.state ?? (call.strip.length ? "" : "no turn yet");
 }
 
@@ -29,13 +31,13 @@ const COLUMNS = [
   ["length", (call) => call.seconds, clock],
   ["subject", subjectOf, (topic) => topic && topicLabel(topic)],
   ["state", stateOf],
-  ["stay", (call) => (call.ended ? null : call.state_seconds), clock],
+  ["stay", (call) => call.state_seconds, clock],
   ["segments", (call) => call.strip, strip],
   ["raised"],
-  ["noted", (call) => call.note.reason?.text, (text) => text && make("q", { dir: "auto" }, shorten(text, 200))],
+  ["noted", (call) => call.note.reason?.text, (text) => text && make("q", { dir: "auto" }, text)],
   ["found", (call) => call.found, (found) => found.map(excerpt)],
 ];
-// In History, when a call began tells more than its last state, and the cell of the note has controls.
+// History has when a call began in place of its state, and the cell of the note has controls.
 const IN_HISTORY = { state: ["began", (call) => call.began, dateAndTime], noted: ["noted"] };
 const DATED_COLUMNS = COLUMNS.map((column) => IN_HISTORY[column[0]] ?? column);
 
