@@ -11,7 +11,7 @@ import statistics
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -23,13 +23,12 @@ from turntrack.files.job import track_source
 from turntrack.files.source import Source
 from turntrack.intake.preparation import Preparer
 from turntrack.models.bundle import Bundle
+from turntrack.models.encoder import Encoder
 from turntrack.step import Settings
-from turntrack_training.chain import Array
 from turntrack_training.corpus import read_corpus, utterances_of
-from turntrack_training.labels.encoder import SentenceEncoder
+from turntrack_training.encoder.choice import encoder_for, shipped_encoder
 from turntrack_training.signals.file import Taught
 from turntrack_training.signals.lessons import Lessons
-from turntrack_training.signals.pool import Encode
 from turntrack_training.signals.questions import DOUBTFUL_TURNS
 from turntrack_training.signals.served import signals_of
 from turntrack_training.signals.training import train_from
@@ -54,40 +53,31 @@ class Split:
         return list(dict.fromkeys(rng.sample(texts, len(texts))))[:count]
 
 
-def encoding_once(encoder: Encode) -> Encode:
-    known: dict[str, Array] = {}
-
-    def encode(texts: Sequence[str]) -> Array:
-        if new := [text for text in texts if text not in known]:
-            known.update(zip(new, encoder(new), strict=True))
-        return np.array([known[text] for text in texts])
-
-    return encode
-
-
-def answered(signals: Signals, train: Split, encode: Encode) -> Signals:
+def answered(signals: Signals, train: Split, encoder: Encoder) -> Signals:
     """As after a review, which shows the first turn that has the doubtful text."""
-    lessons = Lessons(train.corpus, signals, Preparer(), encode, 0)
+    lessons = Lessons(train.corpus, signals, Preparer(), encoder, 0)
     labels = dict(zip(reversed(train.texts), reversed(train.labels), strict=True))
     signals = {name: taught.model_copy(deep=True) for name, taught in signals.items()}
     for name, taught in signals.items():
         for _ in range(DOUBTFUL_TURNS):
-            if text := lessons.most_doubtful(taught):
+            if text := lessons.most_doubtful(taught, name=name):
                 (taught.examples if labels[text] == name else taught.unlike).append(text)
     return signals
 
 
-def ours(signals: Signals, train: Split, test: Split, encode: Encode | None) -> Found:
+def ours(signals: Signals, train: Split, test: Split, encoder: Encoder | None) -> Found:
     with tempfile.TemporaryDirectory() as scratch:
-        train_from(Lessons(train.corpus, signals, Preparer(), encode, 0), signals, Path(scratch))
+        train_from(Lessons(train.corpus, signals, Preparer(), encoder, 0), signals, Path(scratch))
         found = signals_of(test.corpus, Bundle(scratch))
     return {name: [name in (found[place] or ()) for place in test.places] for name in signals}
 
 
-def contenders(signals: Signals, train: Split, test: Split, encode: Encode) -> Iterator[tuple[str, Found]]:
-    yield "examples, no encoder", ours(signals, train, test, None)
-    for stage, taught in ("examples", signals), ("and answers", answered(signals, train, encode)):
-        yield f"{stage}, turntrack", ours(taught, train, test, encode)
+def contenders(signals: Signals, train: Split, test: Split, adapted: Encoder | None) -> Iterator[tuple[str, Found]]:
+    yield "examples, words alone", ours(signals, train, test, None)
+    if adapted:
+        yield "examples, adapted encoder", ours(signals, train, test, adapted)
+    for stage, taught in ("examples", signals), ("and answers", answered(signals, train, shipped_encoder())):
+        yield f"{stage}, shipped encoder", ours(taught, train, test, shipped_encoder())
         yield f"{stage}, phrases", signal_peers.phrases(taught, train.texts, test.texts)
 
 
@@ -105,10 +95,10 @@ def _seconds(file: Path, bundle: Path | None) -> float:
     return time.process_time() - began
 
 
-def speed(signals: Signals, train: Split, file: Path, encode: Encode) -> str:
+def speed(signals: Signals, train: Split, file: Path, encoder: Encoder) -> str:
     twenty = dict(list(signals.items())[:20])
     with tempfile.TemporaryDirectory() as scratch:
-        train_from(Lessons(train.corpus, twenty, Preparer(), encode, 0), twenty, Path(scratch))
+        train_from(Lessons(train.corpus, twenty, Preparer(), encoder, 0), twenty, Path(scratch))
         size = sum(path.stat().st_size for path in Path(scratch).glob("signals-*"))
         ratios = [_seconds(file, None) / _seconds(file, Path(scratch)) for _ in range(5)]
     return f"{len(twenty)} signals take {size / 1e6:.2f} MB, and leave {statistics.median(ratios):.2f} of track's rate"
@@ -123,6 +113,7 @@ def main() -> None:
     parser.add_argument("--examples", type=int, default=5)
     parser.add_argument("--unlike", type=int, default=0)
     parser.add_argument("--draws", type=int, default=3)
+    parser.add_argument("--adapt", action="store_true", help="also with the encoder adapted to the calls")
     parser.add_argument("--setfit", type=int, metavar="PAIRS", help="run SetFit alone, with so many pairs an example")
     parser.add_argument("--speed", type=Path, metavar="FILE", help="time `track` on this file instead")
     options = parser.parse_args()
@@ -130,7 +121,7 @@ def main() -> None:
         Split(options.folder / f"{part}.jsonl.gz", options.field, options.speaker) for part in ("train", "test")
     )
     names = [name for name, _ in Counter(train.labels).most_common(options.signals)]
-    encode = encoding_once(SentenceEncoder(f"hf:{ENCODER}"))
+    adapted = encoder_for(train.corpus, f"hf:{ENCODER}") if options.adapt else None
 
     scores: dict[str, list[float]] = {}
     for rng in map(random.Random, range(options.draws)):
@@ -143,13 +134,13 @@ def main() -> None:
             for name in names
         }
         if options.speed:
-            print(speed(signals, train, options.speed, encode))
+            print(speed(signals, train, options.speed, shipped_encoder()))
             return
         if options.setfit:
             others = train.drawn(lambda label: label not in names, options.unlike or 4 * options.examples, rng)
             results = [("examples, SetFit", signal_peers.setfit(signals, others, test.texts, ENCODER, options.setfit))]
         else:
-            results = list(contenders(signals, train, test, encode))
+            results = list(contenders(signals, train, test, adapted))
         for contender, found in results:
             scores.setdefault(contender, []).append(score(found, test))
     if names == ["negative"]:

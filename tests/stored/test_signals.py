@@ -25,8 +25,9 @@ def test_a_stored_signals_file_opens_whole():
 def test_a_stored_bundle_gives_the_stored_signals(tmp_path):
     for folder in FOLDER.with_name("format-1"), FOLDER:  # its other two models are those of the first example
         shutil.copytree(folder / "bundle", tmp_path, dirs_exist_ok=True)
-    trust = {signal.label: signal.trust for signal in Bundle(tmp_path).signal_part().signals}
-    assert trust == {"identity_check": "precision 80% (22 to 98%)", "very upset (unchecked)": "unchecked"}
+    check, upset = Bundle(tmp_path).signal_part().signals
+    assert (check.label, check.trust) == ("identity_check", "precision 80% (22 to 98%), recall not measured")
+    assert (upset.label, upset.trust) == ("very upset (unchecked)", "unchecked")
     turns = [say("a", "Please verify your postcode.", "agent"), say("a", "No."), say("a", "Livid about this shambles")]
     found = [update.signals for update in Tracker(tmp_path).track(turns)[::2]]
     assert found == [

@@ -1,24 +1,30 @@
-"""The detectors of signals: what a turn does or means, as the user taught it by examples."""
+"""The detectors of signals: what a turn does or means, such as being upset or checking who calls."""
 
 import json
 import math
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
+from itertools import accumulate, chain, repeat
 
 import numpy as np
 
 from turntrack.core.parts import State
 from turntrack.core.session import Session, Turn, WindowTurn
-from turntrack.core.updates import Summary, Update
+from turntrack.core.updates import Summary
 from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, to_words, tokenize
-from turntrack.models.bundle import MAX_SIGNALS, Bundle
+from turntrack.models.bundle import ENCODER, MAX_SIGNALS, Bundle
+from turntrack.models.cache import EncoderCache
+from turntrack.models.encoder import load_encoder
 from turntrack.models.graphs import load_graph
 from turntrack.models.waves import Array
 
+# The roles of the files. The ready signals need only the first, and a user's signals need the other two.
+READY, DETECTOR, TERMS = "ready.onnx", "detector.onnx", "terms.json"
 _EARLIER_PIECES = 2  # of a split sentence
 _BACKCHANNEL_CHARS = 8  # so short a turn of the listener, such as "uh huh", may stand between them
 _SENTENCE_ENDS = tuple(".?!。？！")
 _LAST_SEEN = State(dict[str, int])  # by signal, the latest turn that had it
+
+Tokenized = tuple[str, list[str]]  # a text and its tokens
 
 
 class Terms:
@@ -27,67 +33,88 @@ class Terms:
     def __init__(self, words: Sequence[str], pairs: Iterable[Sequence[int]]) -> None:
         """`pairs` holds the words' ids."""
         self.vocabulary = Vocabulary(words)
-        self.pairs = sorted(map(tuple, pairs))
-        size = len(self.vocabulary)
-        self._pair_keys = np.array([first * size + second for first, second in self.pairs] + [size * size])
+        self.pairs = {pair: row for row, pair in enumerate(sorted(map(tuple, pairs)), len(self.vocabulary))}
 
     def __len__(self) -> int:
         return len(self.vocabulary) + len(self.pairs)
 
     def find(self, utterances: Sequence[Sequence[str]]) -> tuple[Array, Array]:
         """[position, 2]: the row of each word, and of the pair that it begins. And the bounds of the utterances."""
-        bounds = np.fromiter(chain([0], map(len, utterances)), np.int64, len(utterances) + 1).cumsum()
-        words = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
-        ids = np.fromiter(chain(words, [PADDING]), np.int64, bounds[-1] + 1)
-        keys = ids[:-1] * len(self.vocabulary) + ids[1:]
-        places = self._pair_keys.searchsorted(keys)
-        is_pair = self._pair_keys[places] == keys
-        is_pair[bounds[bounds > 0] - 1] = False  # its second word is the next utterance's
-        return np.stack([ids[:-1], np.where(is_pair, places + len(self.vocabulary), PADDING)], 1), bounds
+        rows: list[int] = []
+        for words in utterances:
+            ids = [*map(self.vocabulary.ids.get, words, repeat(UNKNOWN))]
+            pairs = map(self.pairs.get, zip(ids, [*ids[1:], PADDING], strict=False), repeat(PADDING))
+            rows += chain.from_iterable(zip(ids, pairs, strict=False))
+        return np.array(rows, np.int64).reshape(-1, 2), np.array([0, *accumulate(map(len, utterances))], np.int64)
+
+
+class _Detector:
+    """The linear heads of a user's signals."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        part = bundle.signal_part()
+        self._terms = Terms(**json.loads(bundle.read(part, TERMS)))
+        self._graph = load_graph(bundle, part, DETECTOR)
+        self._encoder = load_encoder(bundle.read(part, ENCODER)) if ENCODER in part.files else None
+        self._extends = any(given.name == "ready" for given in self._graph.get_inputs())
+        self.width: int = self._graph.get_outputs()[0].shape[1]
+
+    def log_odds(self, texts: Sequence[str], tokens: Sequence[list[str]], ready: Array) -> Array:
+        inputs = {"ready": ready} if self._extends else {}
+        inputs["terms"], inputs["bounds"] = self._terms.find([*map(to_words, texts, tokens)])
+        if self._encoder:
+            inputs["vectors"] = self._encoder.cached(texts, tokens)
+        log_odds: Array = self._graph.run(["log_odds"], inputs)[0]
+        return log_odds
 
 
 class SignalModel:
+    """The signals that a user taught come first, from their own graph. The rest are outputs of the ready signals'."""
+
     def __init__(self, bundle: Bundle) -> None:
         self.part = part = bundle.signal_part()
-        self.terms = Terms(**json.loads(bundle.read(part, "terms.json")))
-        self._graph = load_graph(bundle, part, "detector.onnx")
         self._names = part.names
         self._speakers = [signal.speaker and signal.speaker.casefold() for signal in part.signals]
+        self._ready = load_encoder(bundle.read(part, READY)) if READY in part.files else None
+        self._taught = _Detector(bundle) if DETECTOR in part.files or not self._ready else None
+        ready_names = self._names[self._taught.width if self._taught else 0 :]
+        self._ready_columns = np.array([part.settings["ready"].index(name) for name in ready_names], np.intp)
+        self._cached = EncoderCache(self._log_odds)
 
-    def log_odds(self, utterances: Sequence[Sequence[str]]) -> Array:
-        """[utterance, signal], from each utterance's words alone, whoever said them."""
-        terms, bounds = self.terms.find(utterances)
-        log_odds: Array = self._graph.run(["log_odds"], {"terms": terms, "bounds": bounds})[0]
-        return log_odds
+    def log_odds(self, texts: Sequence[str]) -> Array:
+        """[text, signal], from each prepared text alone, whoever said it. Zero or more is a match."""
+        return self._log_odds([(text, tokenize(text)) for text in texts])
 
-    def track(self, turns: list[Turn]) -> Iterable[tuple[int, Update]]:
+    def _log_odds(self, utterances: list[Tokenized]) -> Array:
+        texts, tokens = zip(*utterances, strict=True)
+        ready = self._ready(tokens) if self._ready else np.empty((len(texts), 0), np.float32)
+        chosen = ready.take(self._ready_columns, 1)
+        return np.concatenate([self._taught.log_odds(texts, tokens, ready), chosen], 1) if self._taught else chosen
+
+    def track(self, turns: list[Turn]) -> None:
         """Notes each turn's signals on it. A split sentence has them on the first of its pieces that shows them."""
         readings: list[tuple[Turn, int]] = []  # a turn, and the number of the turn where this reading of it begins
-        pieces: list[tuple[str, ...]] = []  # of each reading
-        utterances = {}  # the words of each distinct reading, since calls repeat many lines
+        utterances: list[Tokenized] = []  # of each reading
         for turn in turns:
-            if words := turn.words:
+            if tokens := turn.tokens:
+                text = turn.text
                 readings.append((turn, turn.number))
-                pieces.append((turn.text,))
-                utterances[pieces[-1]] = words
-                for back, text in earlier_pieces(turn.speaker, turn.earlier):
+                utterances.append((text, tokens))
+                for back, piece in earlier_pieces(turn.speaker, turn.earlier):
+                    text, tokens = f"{piece} {text}", tokenize(piece) + tokens
                     readings.append((turn, turn.number - back))
-                    pieces.append((text, *pieces[-1]))
-                    utterances[pieces[-1]] = words = to_words(text, tokenize(text)) + words
+                    utterances.append((text, tokens))
         if not utterances:
-            return ()
-        places = {each: place for place, each in enumerate(utterances)}
-        log_odds = self.log_odds(list(utterances.values()))[[places[each] for each in pieces]]
-        rows, columns = np.nonzero(log_odds >= 0)
-        for row, column, odds in zip(rows.tolist(), columns.tolist(), log_odds[rows, columns].tolist(), strict=True):
+            return
+        log_odds = self._cached([text for text, _ in utterances], utterances).ravel()
+        for place in (log_odds >= 0).nonzero()[0].tolist():
+            row, column = divmod(place, len(self._names))
             turn, first = readings[row]
             if self._speakers[column] in (None, turn.speaker.casefold()):
-                _note(turn, self._names[column], odds, first)
-        return ()
+                _note(turn, self._names[column], log_odds.item(place), first)
 
-    def sum_up(self, session: Session, summary: Summary) -> Iterable[Update]:
+    def sum_up(self, session: Session, summary: Summary) -> None:
         summary.signals = list(_LAST_SEEN.restore(session.parts.get("signals"))) or None
-        return ()
 
 
 def _note(turn: Turn, name: str, log_odds: float, first: int) -> None:

@@ -12,7 +12,6 @@ from turntrack.kafka.worker import records
 from turntrack.models.bundle import Bundle, Manifest
 from turntrack.models.signals import SignalModel
 from turntrack.step import Arrival, Settings, Step
-from turntrack_training.signals.pool import words_of
 
 UPSET, CHECK = "livid about this shambles", "could you verify your postcode"
 
@@ -52,7 +51,7 @@ def test_a_sentence_that_is_split_over_events_has_its_signal_once(bundle):
     first, second = ("agent", "could you"), ("agent", "your")
     aside, reply = ("customer", "uh huh"), ("customer", "what do you want from me now")
     assert signals(bundle, first) == signals(bundle, second) == [[]]
-    assert signals(bundle, first, second, ("agent", "postcode")) == [[], ["identity_check"], []]
+    assert signals(bundle, first, second, ("agent", "first name")) == [[], ["identity_check"], []]
     assert signals(bundle, first, aside, second) == [[], [], ["identity_check"]]
     assert signals(bundle, first, reply, second) == [[], [], []]
     assert signals(bundle, ("agent", "could you?"), second) == [[], []]
@@ -70,8 +69,8 @@ def test_signals_do_not_depend_on_the_batch(bundle, parts):
 @given(st.lists(st.lists(st.sampled_from(f"{UPSET} {CHECK} zzz ?".split()), max_size=9).map(" ".join), min_size=1))
 def test_log_odds_are_the_same_to_the_last_bit_in_any_company(bundle, texts):
     model = SignalModel(Bundle(bundle))
-    alone = [model.log_odds(words_of([text]))[0].tolist() for text in texts]
-    assert model.log_odds(words_of(texts)).tolist() == alone
+    alone = [model.log_odds([text])[0].tolist() for text in texts]
+    assert model.log_odds(texts).tolist() == alone
 
 
 def test_a_calls_signals_outlast_its_stored_record(bundle):

@@ -1,8 +1,9 @@
+import json
 import logging
 import shutil
-import zlib
+from functools import partial
+from pathlib import Path
 
-import numpy as np
 import pytest
 
 from tests.support import run, say, write_lines
@@ -11,13 +12,14 @@ from tests.training.signals.calls import ANGER, SIGNALS, calls
 from turntrack import Tracker, TurntrackError
 from turntrack.intake.preparation import Preparer
 from turntrack.models.bundle import Bundle
-from turntrack.models.signals import SignalModel
 from turntrack_models import SAMPLE_CALLS, SAMPLE_SIGNALS
 from turntrack_training import learning
 from turntrack_training.corpus import read_corpus, utterances_of
-from turntrack_training.signals.file import Taught, read_signals
+from turntrack_training.encoder.choice import shipped_encoder
+from turntrack_training.signals.file import Taught
 from turntrack_training.signals.lessons import Lessons
 from turntrack_training.signals.precision import carried_over
+from turntrack_training.signals.ready import READY_SIGNALS
 from turntrack_training.signals.served import as_served, matches_in, signals_of
 from turntrack_training.signals.training import train_from, train_signals
 from turntrack_training.upkeep.previous import restore
@@ -25,20 +27,21 @@ from turntrack_training.upkeep.previous import restore
 
 def test_five_examples_find_their_like_in_other_calls(bundle, tmp_path):
     fresh = read_corpus(write_lines(tmp_path / "fresh.jsonl", calls(30, seed=1)))
-    truth = [[said.act] if said.act in ("upset", "identity_check") else [] for said in utterances_of(fresh)]
-    assert [list(found or ()) for found in signals_of(fresh, Bundle(bundle))] == truth
+    taught = {"upset", "identity_check"}
+    truth = [taught & {said.act} for said in utterances_of(fresh)]
+    assert [taught & set(found or ()) for found in signals_of(fresh, Bundle(bundle))] == truth
 
 
 def test_many_examples_that_are_unlike_each_other_do_not_make_every_turn_a_match(tmp_path):
     corpus = read_corpus(SAMPLE_CALLS)
-    examples = read_signals(SAMPLE_SIGNALS)["upset"].examples
+    examples = (Path(__file__).with_name("upset.txt")).read_text().splitlines()
     signals = {"upset": Taught(speaker="customer", examples=examples)}
-    (upset,) = train_from(Lessons(corpus, signals, Preparer(), None, 0), signals, tmp_path)
+    upset, *_ = train_from(Lessons(corpus, signals, Preparer(), None, 0), signals, tmp_path)
     assert len(examples) > 15 and upset.share < 0.1
 
 
 def test_the_manifest_has_each_signals_role_and_share_and_calls_it_unchecked(bundle):
-    upset, check = Bundle(bundle).signal_part().signals
+    upset, check, *_ = Bundle(bundle).signal_part().signals
     assert (upset.speaker, upset.share, upset.label) == (
         "customer",
         pytest.approx(1 / 3, abs=1e-3),
@@ -47,18 +50,13 @@ def test_the_manifest_has_each_signals_role_and_share_and_calls_it_unchecked(bun
     assert (check.speaker, check.share, check.trust) == ("agent", 0.5, "unchecked")
 
 
-def test_an_encoder_teaches_words_that_the_examples_and_the_calls_never_join(tmp_path):
-    def encode(texts):
-        """Words have random vectors, but all that mean anger have the same."""
-        seeds = [[zlib.crc32(b"anger" if word in ANGER else word.encode()) for word in text.split()] for text in texts]
-        return np.array([sum(np.random.default_rng(seed).normal(size=64) for seed in row) for row in seeds])
-
-    rows = [row for row in calls() if row.get("act") != "upset"]
-    rows += [say(f"angry-{call}", ANGER[call % len(ANGER)]) for call in range(24)]
-    corpus, signals = read_corpus(write_lines(tmp_path / "calls.jsonl", rows)), {"upset": Taught(examples=ANGER[:2])}
-    for encoder, expected in (encode, ANGER), (None, ANGER[:2]):
-        model = as_served(*Lessons(corpus, signals, Preparer(), encoder, 0).detectors(signals))
-        assert {match.text for match in matches_in(corpus, model)["upset"]} == set(expected)
+def test_the_encoder_finds_words_that_neither_the_examples_nor_the_calls_have(corpus):
+    examples = ["my parcel has not arrived", "the parcel is late", "where is my parcel", "no parcel has come"]
+    taught = Taught(speaker="customer", examples=examples)
+    for encoder, expected in (shipped_encoder(), [True, False]), (None, [False, False]):
+        lessons = Lessons(corpus, {"late": taught}, Preparer(), encoder, 0)
+        model = as_served(*lessons.detectors({"late": taught}))
+        assert (model.log_odds(["package never delivered", "sunny weather"])[:, 0] >= 0).tolist() == expected
 
 
 def test_a_signal_that_most_turns_have_is_learned_from_both_lists(corpus):
@@ -69,11 +67,11 @@ def test_a_signal_that_most_turns_have_is_learned_from_both_lists(corpus):
     assert len(matches) > 0.9 * len(calm) and not {match.text for match in matches} & set(upset)
 
 
-def test_the_command_starts_from_the_shipped_bundle_and_says_what_an_encoder_would_add(tmp_path):
+def test_the_command_starts_from_the_shipped_bundle(tmp_path):
     run("samples", tmp_path)
     done = run("train", "signals", "calls.jsonl", "--signals", "signals.toml", "--out", "mine", cwd=tmp_path)
-    assert "copy of the shipped one" in done.stderr and "--encoder hf:" in done.stderr
-    assert done.stdout.count("unchecked") == 7
+    assert "copy of the shipped one" in done.stderr
+    assert done.stdout.count("unchecked") == len(READY_SIGNALS)
     assert Bundle(tmp_path / "mine").manifest.topics == Bundle().manifest.topics
 
 
@@ -107,7 +105,7 @@ def test_the_starter_signals_tell_a_thing_from_talk_of_it(tmp_path):
 @pytest.mark.parametrize(
     ("table", "warning"),
     [
-        ('examples = ["Calls are recorded", "We record our calls"]', "signal other: no call has it"),
+        ('examples = ["Calls are recorded", "We record our calls"]', "signal other: none was found"),
         ('examples = ["Calls are recorded", "We record our calls"]', "signal other: 2 examples are few"),
         (
             'examples = ["Call 07700 900123", "Pay by card"]\nunlike = ["Call 07700 900456", "Call 07700 900789"]',
@@ -130,11 +128,13 @@ def test_a_speaker_whom_the_calls_lack_is_refused_before_anything_is_written(cor
 
 
 def test_training_again_replaces_the_signals_and_names_those_that_go(corpus, path, tmp_path, caplog):
+    path.write_text(SIGNALS.replace("identity_check", "asks_for_proof"))
     train_signals(corpus, tmp_path, signals=path)
     path.write_text(SIGNALS.partition("# Required")[0])
     train_signals(corpus, tmp_path, signals=path)
-    assert Bundle(tmp_path).signal_part().names == ["upset"] and "loses identity_check" in caplog.text
-    assert len(list(tmp_path.glob("signals-*"))) == 2
+    part = Bundle(tmp_path).signal_part()
+    assert part.names == list(READY_SIGNALS) and "loses asks_for_proof" in caplog.text
+    assert {file.name for file in tmp_path.glob("signals-*")} <= {file.name for file in part.files.values()}
 
 
 def test_secrets_and_names_in_examples_stay_out_of_the_bundle(corpus, path, tmp_path):
@@ -145,8 +145,9 @@ def test_secrets_and_names_in_examples_stay_out_of_the_bundle(corpus, path, tmp_
 
 
 def test_the_detector_takes_a_byte_for_each_term_and_signal(bundle):
-    model = SignalModel(Bundle(bundle))
-    assert len(Bundle(bundle).read(model.part, "detector.onnx")) < 2000 + len(model.terms) * 3
+    read = partial(Bundle(bundle).read, Bundle(bundle).signal_part())
+    terms = sum(map(len, json.loads(read("terms.json")).values()))
+    assert len(read("detector.onnx")) < 3000 + terms * 3
 
 
 def test_a_sample_speaks_only_for_the_matches_that_it_was_drawn_from():

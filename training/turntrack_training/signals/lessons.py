@@ -1,69 +1,75 @@
 """What training and the review share: from a corpus and each signal's examples to detectors that can be served."""
 
-import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import without_symbols
 from turntrack.models.bundle import Signal, SignalPart
+from turntrack.models.encoder import Encoder
+from turntrack.models.preparation import Preparation
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus, Utterance, utterances_of
-from turntrack_training.labels.encoder import SentenceEncoder
-from turntrack_training.labels.turns import spelling
-from turntrack_training.signals.file import Taught
-from turntrack_training.signals.pool import Encode, Pool, words_of
-from turntrack_training.signals.student import Features, imitate
-from turntrack_training.signals.teacher import judge
+from turntrack_training.encoder.choice import encoder_for, is_english
+from turntrack_training.signals.features import SUREST, Features, Head
+from turntrack_training.signals.file import LEAST_EXAMPLES, Taught
+from turntrack_training.signals.head import Examples, fit, spread
+from turntrack_training.signals.likeness import Turns
+from turntrack_training.signals.ready import READY_SIGNALS, ready_log_odds, with_ready
+from turntrack_training.signals.served import Match, as_served, matches_in
 
-log = logging.getLogger(__name__)
-_NO_ENCODER = (
-    "No encoder teaches the signals, so they know only the examples' words and those that your calls use with them. "
-    "With --encoder hf:sentence-transformers/all-MiniLM-L6-v2 they would also find the same meaning in other words, "
-    "and the bundle would be as small and as fast."
-)
 LEAST_TURNS = 10
-_EXAMPLE_WEIGHT = 5  # in turns
+_EXAMPLE_WEIGHT = 10  # in turns
+_RIVAL_EXAMPLES = 5  # a signal's first, which no review changes
 _PUNCTUATED_SHARE = 0.1
 _PUNCTUATION = re.compile(r"[.,?!。，？！](?!\d)")
 
 
 class Lessons:
     def __init__(
-        self, corpus: Corpus, signals: Mapping[str, Taught], prepare: Preparer, encode: Encode | None, seed: int
+        self, corpus: Corpus, signals: Mapping[str, Taught], prepare: Preparer, encoder: Encoder | None, seed: int
     ) -> None:
-        self.corpus, self._prepare, self._encode, self._seed = corpus, prepare, encode, seed
+        self.corpus, self._prepare, self._seed = corpus, prepare, seed
+        self._is_english = is_english(corpus)
         self._turns = [said for said in utterances_of(corpus) if without_symbols(said.tokens)]
         self._by_speaker: dict[str, list[Utterance]] = {}
         for said in self._turns:
             self._by_speaker.setdefault(said.speaker.casefold(), []).append(said)
         punctuated = sum(bool(_PUNCTUATION.search(said.text)) for said in self._turns)
         self._is_punctuated = punctuated >= _PUNCTUATED_SHARE * len(self._turns)
-        self._pools: dict[str | None, Pool] = {}
+        self._distinct: dict[str | None, Turns] = {}
         self._prepared: dict[str, str] = {}
+        self._heads: dict[str, tuple[Taught, Head | None]] = {}  # each signal's latest
         for name, taught in signals.items():
+            self._require_ready(name, taught)
             self._require_turns(name, taught)
+        self._rivals = {
+            name: (self.speaker(taught), self.as_turns(taught.examples[:_RIVAL_EXAMPLES]))
+            for name, taught in signals.items()
+            if not taught.extends  # a turn may be upset, and be about anything as well
+        }
         given = [text for taught in signals.values() for text in self.as_turns(taught.examples + taught.unlike)]
-        self._features = Features(corpus, words_of(given))
+        self._features = Features(corpus, given, encoder)
+        self._nonsense = self._features.nonsense(seed)
 
     @classmethod
     def taught_by(
-        cls, encoder: str | None, corpus: Corpus, signals: Mapping[str, Taught], prepare: Preparer | None, seed: int = 0
+        cls,
+        encoder: str | Encoder | None,
+        corpus: Corpus,
+        signals: Mapping[str, Taught],
+        prepare: Preparer | None,
+        seed: int = 0,
     ) -> Self:
-        """`encoder` is "hf:NAME"."""
-        lessons = cls(corpus, signals, prepare or Preparer(), SentenceEncoder(encoder) if encoder else None, seed)
-        for taught in signals.values():
-            lessons.pool(taught)  # the slow part, which a review should not stop for
-        if not encoder:
-            log.info(_NO_ENCODER)
-        return lessons
+        """`encoder` is as for `encoder_for`."""
+        prepare = prepare or corpus[0].preparation.preparer()
+        return cls(corpus, signals, prepare, encoder_for(corpus, encoder, seed), seed)
 
     def speaker(self, taught: Taught) -> str | None:
         return taught.speaker and self._prepare.role(taught.speaker)
@@ -94,37 +100,96 @@ class Lessons:
     def _as_turn(self, text: str) -> str:
         return self._prepare("", text if self._is_punctuated else _PUNCTUATION.sub("", text))[1]
 
-    def pool(self, taught: Taught) -> Pool:
+    def _require_ready(self, name: str, taught: Taught) -> None:
+        if taught.extends and name not in READY_SIGNALS:
+            raise TurntrackError(f"signal {name} has extends = true, but is none of {', '.join(READY_SIGNALS)}")
+        if taught.extends and not self._is_english and len(taught.examples) < LEAST_EXAMPLES:
+            raise TurntrackError(
+                f"signal {name} extends a ready signal, and those are for English calls only: give it five examples"
+            )
+
+    def _extends(self, taught: Taught) -> bool:
+        return taught.extends and self._is_english
+
+    def _distinct_turns(self, taught: Taught) -> Turns:
         speaker = self.speaker(taught)
-        if speaker not in self._pools:
-            said = [said.text for said in self.turns_for(taught)]
-            self._pools[speaker] = Pool(said, self._features, self._encode, self._seed)
-        return self._pools[speaker]
+        if speaker not in self._distinct:
+            self._distinct[speaker] = Turns([said.text for said in self.turns_for(taught)], self._features, self._seed)
+        return self._distinct[speaker]
 
-    def _log_odds(self, taught: Taught) -> Array:
-        examples, unlike = (list(dict.fromkeys(self.as_turns(texts))) for texts in (taught.examples, taught.unlike))
-        return judge(self.pool(taught), examples, unlike)
+    def log_odds(self, taught: Taught, name: str) -> tuple[list[str], Array, Array]:
+        """The speaker's distinct turns, how often each is said, and its log odds. Zero or more is a match."""
+        turns, head = self._distinct_turns(taught), self._head(taught, name)
+        log_odds = self._start(taught, name, turns.texts)
+        return turns.texts, turns.counts, log_odds + head.log_odds(turns.rows) if head else log_odds
 
-    def most_doubtful(self, taught: Taught, passed_over: Sequence[str] = ()) -> str | None:
+    def judge(self, taught: Taught, name: str, texts: Iterable[str]) -> Array:
+        """[text]: the log odds of any texts, which need not be prepared."""
+        prepared, head = self.as_turns(texts), self._head(taught, name)
+        log_odds = self._start(taught, name, prepared)
+        return log_odds + head.log_odds(self._features.of(prepared)) if head else log_odds
+
+    def matches(self, taught: Taught, name: str) -> list[Match]:
+        """The turns that have the signal, as it would be served."""
+        return matches_in(self.corpus, as_served(*self.detectors({name: taught})))[name]
+
+    def most_doubtful(self, taught: Taught, passed_over: Sequence[str] = (), name: str = "") -> str | None:
         """The turn whose answer would teach the most, of those that have none."""
-        answered = set(map(spelling, [*taught.examples, *taught.unlike, *passed_over]))
-        texts = self.pool(taught).texts
-        by_doubt = (texts[place] for place in np.abs(self._log_odds(taught)).argsort())
-        return next((text for text in by_doubt if spelling(text) not in answered), None)
+        answered = set(self.as_turns([*taught.examples, *taught.unlike, *passed_over]))
+        texts, _, log_odds = self.log_odds(taught, name)
+        return next((texts[place] for place in np.abs(log_odds).argsort() if texts[place] not in answered), None)
 
     def detectors(self, signals: Mapping[str, Taught]) -> tuple[SignalPart, dict[str, bytes]]:
-        """The manifest's entry, and the bundle's files."""
-        weights, biases = zip(*map(self._student, signals.values()), strict=True)
-        listed = [Signal(name=name, speaker=self.speaker(taught)) for name, taught in signals.items()]
-        part = SignalPart(signals=listed, privacy=self._prepare.privacy)
-        return part, self._features.export(np.column_stack(weights), np.array(biases))
+        """The manifest's entry and the bundle's files, for these signals and any ready ones that they leave."""
+        heads = {name: head for name, taught in signals.items() if (head := self._head(taught, name))}
+        listed = [
+            Signal(name=name, speaker=self.speaker(signals[name]), ready=self._extends(signals[name]))
+            for name in heads | dict(signals)  # those with a head come first
+        ]
+        extended = [name if self._extends(signals[name]) else None for name in heads]
+        part = SignalPart(signals=listed, preparation=Preparation(**self._prepare.settings))
+        files = self._features.export(list(heads.values()), extended) if heads else {}
+        return with_ready(part, files) if self._is_english else (part, files)
 
-    def _student(self, taught: Taught) -> tuple[Array, float]:
-        pool, given = self.pool(taught), self.as_turns(taught.examples + taught.unlike)
-        answers = np.repeat([1.0, 0.0], [len(taught.examples), len(taught.unlike)])
-        chances = expit(self._log_odds(taught).astype(float))
-        for text, answer in zip(given, answers, strict=True):
-            if text in pool.places:
-                chances[pool.places[text]] = answer
-        rows = sparse.csr_array(sparse.vstack([pool.rows, self._features.of(words_of(given))]))
-        return imitate(rows, np.r_[chances, answers], np.r_[pool.counts, np.full(len(given), _EXAMPLE_WEIGHT)])
+    def _start(self, taught: Taught, name: str, texts: Sequence[str]) -> Array:
+        """The log odds to which a head adds."""
+        return ready_log_odds(name, texts).clip(-SUREST, SUREST) if self._extends(taught) else np.zeros(len(texts))
+
+    def _head(self, taught: Taught, name: str) -> Head | None:
+        """None for a ready signal that already agrees with all the examples."""
+        latest = self._heads.get(name)
+        if latest is None or latest[0] != taught:
+            self._heads[name] = latest = taught.model_copy(deep=True), self._fitted(taught, name)
+        return latest[1]
+
+    def _fitted(self, taught: Taught, name: str) -> Head | None:
+        alike, unlike = (list(dict.fromkeys(self.as_turns(texts))) for texts in (taught.examples, taught.unlike))
+        given, answers = alike + unlike, np.repeat([1.0, 0.0], [len(alike), len(unlike)])
+        start = None
+        if self._extends(taught):
+            wrong = [
+                text
+                for text, yes, odds in zip(given, answers, self._start(taught, name, given), strict=True)
+                if (odds >= 0) != yes
+            ]
+            if not wrong:
+                return None
+            turns = self._distinct_turns(taught)
+            start = self._start(taught, name, turns.texts + given)
+            chances = expit(start[: len(turns.texts)])
+            if missed := [text for text in wrong if text in alike]:
+                chances = np.maximum(chances, spread(turns, Examples(missed, unlike)))
+            if mistaken := [text for text in wrong if text in unlike]:
+                chances = np.minimum(chances, 1 - spread(turns, Examples(mistaken, alike)))
+        else:
+            turns, speaker = self._distinct_turns(taught), self.speaker(taught)
+            rivals = [texts for other, (by, texts) in self._rivals.items() if other != name and by == speaker]
+            chances = spread(turns, Examples(alike, unlike, rivals))
+        answered = dict(zip(given, answers, strict=True))
+        chances = np.array([answered.get(text, chance) for text, chance in zip(turns.texts, chances, strict=True)])
+        rows, none = (
+            turns.rows.then(self._features.of(given)).then(self._nonsense),
+            np.zeros(len(self._nonsense.vectors)),
+        )
+        weights = np.r_[1 + np.log(turns.counts), np.full(len(given), _EXAMPLE_WEIGHT), none + 1]
+        return fit(rows, np.r_[chances, answers, none], weights, None if start is None else np.r_[start, none - SUREST])

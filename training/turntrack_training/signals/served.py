@@ -10,7 +10,6 @@ from turntrack.models import bundle
 from turntrack.models.bundle import Bundle, SignalPart
 from turntrack.models.signals import SignalModel, earlier_pieces
 from turntrack_training.corpus import Corpus
-from turntrack_training.signals.pool import words_of
 from turntrack_training.staging import as_turns
 from turntrack_training.upkeep.previous import copy_bundle
 
@@ -43,7 +42,7 @@ def matches_in(corpus: Corpus, model: SignalModel) -> dict[str, list[Match]]:
             readings = [turn.text]
             for _, piece in earlier_pieces(turn.speaker, turn.earlier):
                 readings.append(f"{piece} {readings[-1]}")
-            shortest = (model.log_odds(words_of(readings))[:, names.index(name)] >= 0).argmax() if readings[1:] else 0
+            shortest = (model.log_odds(readings)[:, names.index(name)] >= 0).argmax() if readings[1:] else 0
             matches[name].append(Match(call, turn.number, readings[shortest]))
     return matches
 

@@ -1,19 +1,18 @@
-"""The turns of one speaker that a signal is learned from, and how alike any text is to each of them."""
+"""One speaker's distinct turns, and how alike any text is to each of them."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from turntrack.intake.text import to_words, tokenize
 from turntrack_training.chain import Array
-from turntrack_training.signals.student import Features
+from turntrack_training.signals.features import Features, Rows
 
-Encode = Callable[[Sequence[str]], Array]
 MAX_TEXTS = 20_000
 _NEIGHBOURS = 15
 _NEAR, _CLOSE = 0.3, 0.6  # the cosines at which a neighbour begins to count, and counts in full
@@ -23,30 +22,30 @@ _SINGULAR_VECTORS = 200
 _BLOCK = 1000
 
 
-def words_of(texts: Sequence[str]) -> list[list[str]]:
-    return [to_words(text, tokenize(text)) for text in texts]
+class Points(NamedTuple):
+    """Texts, in the form whose dot product is their likeness."""
+
+    vectors: Array
+    terms: sparse.csr_array
 
 
-class Pool:
+class Turns:
     """Likeness has three parts: of two texts' vectors, of those blended with their neighbours', and of their words.
 
     Blending draws a natural group of turns together, so that five examples reach all of it. Far neighbours do not
     count, or an example of what nobody said would be drawn into the nearest group.
     """
 
-    def __init__(self, said: Sequence[str], features: Features, encode: Encode | None, seed: int) -> None:
-        """Without an encoder, the vectors are the words along their main singular vectors."""
+    def __init__(self, said: Sequence[str], features: Features, seed: int) -> None:
         counts = Counter(said)
         self.texts = list(counts) if len(counts) <= MAX_TEXTS else _drawn(said, seed)
-        self.places = {text: place for place, text in enumerate(self.texts)}
         self.counts = np.array([counts[text] for text in self.texts], float)
         self.shares = self.counts / self.counts.sum()
-        self.rows = features.of(words_of(self.texts))
-        self._features, self._encode = features, encode
-        if encode is None:
-            self._axes = randomized_svd(self.rows, _SINGULAR_VECTORS, n_iter=2, random_state=seed)[2].T
+        self.rows, self._features = features.of(self.texts), features
+        if features.encoder is None:
+            self._axes = randomized_svd(self.rows.terms, _SINGULAR_VECTORS, n_iter=2, random_state=seed)[2].T
 
-        raw = self._raw_vectors(self.texts)
+        raw = self._raw_vectors(self.rows)
         self._usual_length = np.median(np.linalg.norm(raw, axis=1)) + 1e-9
         self._centre = self.shares @ raw
         variances, axes = np.linalg.eigh(np.cov(raw, rowvar=False, bias=True).reshape(len(self._centre), -1))
@@ -54,35 +53,26 @@ class Pool:
         self._vectors = self._whitened(raw)
         neighbours = self._neighbours(self._vectors)
         self._blended_once = normalize(self._vectors + neighbours @ self._vectors)
-        self._points = self._blended(self._vectors, neighbours)
-        self._mean_point, self._mean_row = self.shares @ self._points, self.shares @ self.rows
-        self._outside: dict[str, Array] = {}  # the points of examples that no turn has
-        self._likeness: dict[str, Array] = {}
+        self.points = Points(self._blended(self._vectors, neighbours), self.rows.terms)
+        self._mean = self.shares @ self.points.vectors, self.shares @ self.points.terms
+        self._placed: dict[str, Array] = {}  # a review asks for the same examples after every answer
 
-    def likeness(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        """[text, turn] and [text, text]. The average turn is the origin, so it is like nothing."""
-        if outside := [text for text in texts if text not in self.places and text not in self._outside]:
-            vectors = self._whitened(self._raw_vectors(outside))
-            self._outside.update(zip(outside, self._blended(vectors, self._neighbours(vectors)), strict=True))
-        points = np.array([self._outside[t] if t in self._outside else self._points[self.places[t]] for t in texts])
-        rows = self._features.of(words_of(texts))
-        to_mean = points @ self._mean_point + _WORDS * (rows @ self._mean_row)
-        of_mean = self._mean_point @ self._mean_point + _WORDS * (self._mean_row @ self._mean_row)
-        among = points @ points.T + _WORDS * (rows @ rows.T).toarray() - to_mean - to_mean[:, None] + of_mean
+    def place(self, texts: Sequence[str]) -> Points:
+        if new := [text for text in texts if text not in self._placed]:
+            vectors = self._whitened(self._raw_vectors(self._features.of(new)))
+            self._placed.update(zip(new, self._blended(vectors, self._neighbours(vectors)), strict=True))
+        return Points(np.array([self._placed[text] for text in texts]), self._features.terms_of(texts))
 
-        known = {text: self._likeness[text] for text in texts if text in self._likeness}  # a review adds one at a time
-        if new := [place for place, text in enumerate(texts) if text not in known]:
-            to_turns = points[new] @ self._points.T + _WORDS * (self.rows @ rows[new].T).toarray().T
-            to_turns -= (to_turns @ self.shares)[:, None]
-            to_turns -= self._points @ self._mean_point + _WORDS * (self.rows @ self._mean_row) - of_mean
-            known.update(zip((texts[place] for place in new), to_turns.astype(np.float32), strict=True))
-        self._likeness = known
-        return np.array([known[text] for text in texts]), among
+    def likeness(self, these: Points, those: Points) -> Array:
+        """[this, that]. The average turn is the origin, so it is like nothing."""
+        vector, terms = self._mean
+        first, second = (points.vectors @ vector + _WORDS * (points.terms @ terms) for points in (these, those))
+        products = these.vectors @ those.vectors.T + _WORDS * (these.terms @ those.terms.T).toarray()
+        return np.asarray(products - first[:, None] - second + vector @ vector + _WORDS * (terms @ terms))
 
-    def _raw_vectors(self, texts: Sequence[str]) -> Array:
-        if self._encode:
-            return np.asarray(normalize(self._encode(texts)))
-        return np.asarray(self._features.of(words_of(texts)) @ self._axes)
+    def _raw_vectors(self, rows: Rows) -> Array:
+        """Without an encoder, the vectors are the words along their main singular vectors."""
+        return rows.vectors if self._features.encoder else np.asarray(rows.terms @ self._axes)
 
     def _whitened(self, raw: Array) -> Array:
         """A text that the singular vectors hardly hold stays short, or its commonest words would speak for it."""
