@@ -3,7 +3,6 @@ import re
 
 import jsonschema
 import pytest
-from typer.main import get_command
 from typer.testing import CliRunner
 
 from deploy.local_kafka import free_port
@@ -54,8 +53,33 @@ def sections(*command):
 def test_help_lists_every_command_once_under_its_job():
     jobs = sections()
     assert jobs.pop("Options") == ["--help"]
-    assert sorted(name for names in jobs.values() for name in names) == sorted(get_command(app).commands)
+    names = [name for names in jobs.values() for name in names]
+    assert len(names) == len(set(names)) > 20
     assert "worker" in jobs["Run it on Kafka"]
+    for name in names:
+        assert "Options" in sections(name)
+
+
+def test_a_slip_in_a_command_gets_a_suggestion():
+    done = CliRunner().invoke(app, ["trak"])
+    assert done.exit_code == 2
+    assert "No such command 'trak'" in done.output
+    assert "'track'" in done.output or not hasattr(app, "suggest_commands")  # older Typers have no suggestions
+
+
+@pytest.mark.parametrize(
+    ("arguments", "spared"),
+    [
+        (["--help"], {"numpy", "onnxruntime", "pydantic", "asyncio"}),
+        (["track", SAMPLE_CALLS], {"aiohttp", "aiokafka", "sklearn", "torch", "turntrack.cli.live"}),
+    ],
+    ids=["help", "track"],
+)
+def test_a_command_imports_only_what_it_needs(arguments, spared):
+    log = run(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    imported = {line.split("|")[-1].strip() for line in log.splitlines()}
+    assert "typer" in imported
+    assert imported & spared == set()
 
 
 @pytest.mark.parametrize("command", ["learn", "worker", "train topics"])

@@ -15,7 +15,8 @@ WORKER, MONITOR = (o["spec"]["template"]["spec"]["containers"][0] for o in OBJEC
 def options_of(arguments, environment, monkeypatch):
     for name, value in environment.items():
         monkeypatch.setenv(name, value)
-    return typer.main.get_command(app).commands[arguments[0]].make_context(arguments[0], arguments[1:]).params
+    command = typer.main.get_command(app).get_command(None, arguments[0])
+    return command.make_context(arguments[0], arguments[1:]).params
 
 
 def test_compose_gives_commands_that_parse(monkeypatch):

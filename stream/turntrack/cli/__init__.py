@@ -1,4 +1,4 @@
-"""The `turntrack` command. Each command imports what it needs as it runs, so that none pays for another."""
+"""The `turntrack` command: how it starts, and how an error ends it."""
 
 import io
 import logging
@@ -10,6 +10,7 @@ from turntrack.runtime.interrupts import on_interrupt
 
 
 def main() -> None:
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # it would search every installed package for them
     with on_interrupt(signal.SIG_DFL):  # nothing needs clearing away yet, and a library would print a traceback
         from turntrack.cli.commands import app
         from turntrack.core.errors import TurntrackError

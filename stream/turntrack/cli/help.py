@@ -3,24 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperCommand
 
-JOBS = {
-    "Try it": ("demo", "samples", "track"),
-    "Learn from your calls": ("learn", "review", "report", "restore"),
-    "Watch live calls": ("serve", "backtest"),
-    "Run it on Kafka": ("worker", "monitor", "replay", "export", "schema"),
-    "Train step by step": ("discover", "propose", "check", "train", "evaluate", "compare", "states"),
-}
 _LONG = 10  # options; fewer are easier to read as one list
-_WHOLE_SENTENCE = 200  # characters
-
-
-class CommandsByJob(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for job, names in JOBS.items():
-            with formatter.section(job):
-                formatter.write_dl([(name, self.commands[name].get_short_help_str(_WHOLE_SENTENCE)) for name in names])
 
 
 class OptionsByHeading(TyperCommand):

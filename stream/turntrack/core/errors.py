@@ -1,8 +1,10 @@
 """Errors that are the user's to mend. Anything else that escapes is a fault of ours."""
 
 import importlib.util
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class TurntrackError(Exception):
@@ -13,7 +15,7 @@ class InvalidEvent(TurntrackError):
     """An event that cannot be tracked. The message never quotes the event."""
 
 
-def explain(error: ValidationError) -> str:
+def explain(error: "ValidationError") -> str:
     """Pydantic's complaints on one line, without the values, which may be secret."""
     return "; ".join(
         ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, ")]))
