@@ -67,8 +67,10 @@ def test_meta_scopes_a_rule(fired):
         ('when = "entered"; topic = "BANQUE"', "has no topic 'BANQUE': it has BANK"),
         ('when = "entered"', "exactly one of"),
         ('when = "stuck"; topic = "*"', "give turns, seconds or both"),
-        ('when = "said"; phrase = "x"', "phrase"),
-        ('when = "shouted"', "shouted"),
+        ('when = "said"; phrase = "x"', "no key 'phrase': the keys are message, meta, name, only_if, phrases, "),
+        ('when = "silence"; seconds = 1; only_if = { topics = "x" }', "only_if: there is no key 'topics': the keys"),
+        ('when = "shouted"', "no kind of rule 'shouted': set `when` to one of entered, said, "),
+        ('phrases = ["x"]', "it has no `when`"),
         ("when = said", "line 3"),
     ],
 )

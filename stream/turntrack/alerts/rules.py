@@ -4,9 +4,9 @@ import logging
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import get_args
 
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from turntrack.alerts.kinds import Entered, Loop, Missed, Said, Silence, Stuck, Unfamiliar, Unusual
 from turntrack.alerts.subjects import ANY, Listener, Phrased, Placed
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 MAX_RULES = 200
 Rule = Entered | Said | Stuck | Loop | Unusual | Unfamiliar | Missed | Silence
-_RULE: TypeAdapter[Rule] = TypeAdapter(Annotated[Rule, Field(discriminator="when")])
+_KINDS: dict[str, type[Rule]] = {kind.__name__.lower(): kind for kind in get_args(Rule)}
 
 
 def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
@@ -39,7 +39,7 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
     rules: dict[str, Rule] = {}
     for number, table in enumerate(tables, 1):
         try:
-            rule = _RULE.validate_python(table)
+            rule = _kind_of(table).model_validate(table)
             if manifest:
                 for part in rule.listeners:
                     _bind(part, manifest)
@@ -50,6 +50,14 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
             cause = explain(error) if isinstance(error, ValidationError) else error
             raise TurntrackError(f"{path}, rule {number}: {cause}") from None
     return list(rules.values())
+
+
+def _kind_of(table: object) -> type[Rule]:
+    when = table.get("when") if isinstance(table, dict) else None
+    if isinstance(when, str) and when in _KINDS:
+        return _KINDS[when]
+    cause = "it has no `when`" if when is None else f"there is no kind of rule {when!r}"
+    raise ValueError(f"{cause}: set `when` to one of {', '.join(_KINDS)}")
 
 
 def unchecked_signals(rule: Rule, manifest: Manifest) -> list[str]:
