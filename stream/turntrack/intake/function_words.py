@@ -14,7 +14,6 @@ from turntrack.intake.privacy.lexicon import without_accents
 _KNOWN_WORDS = 1 << 15
 _ANY = -1  # stands for a language, where a word is a function word whichever the text is in
 _ENGLISH = 0
-_NONE: frozenset[int] = frozenset()
 _is_latin = re.compile("[a-z\u00df-\u024f\u1e00-\u1eff]").match
 _is_hiragana = re.compile("[\u3040-\u309f]+").fullmatch  # the script of Japanese endings and particles
 
@@ -47,10 +46,10 @@ def function_words(texts: Iterable[Sequence[str]]) -> set[str]:
 
 
 def _look_up(word: str) -> frozenset[int]:
-    listed, word = _listed(), word.casefold()
-    found = listed.get(word, _NONE)
+    word = word.casefold()
+    found = _lists_with(word)
     if "'" in word:  # as in "c'est", whose parts are listed
-        found |= frozenset.intersection(*(listed.get(part, _NONE) for part in word.split("'")))
+        found |= frozenset.intersection(*map(_lists_with, word.split("'")))
     # Only in the Latin script do many languages spell different words alike.
     if _is_hiragana(word) or (found and not _is_latin(word)):
         return frozenset([_ANY])
@@ -60,18 +59,18 @@ def _look_up(word: str) -> frozenset[int]:
 _languages_of = memoised(_look_up, _KNOWN_WORDS)
 
 
+def _lists_with(word: str) -> frozenset[int]:
+    return frozenset([language for language, words in enumerate(_lists()) if word in words])
+
+
 @cache
-def _listed() -> dict[str, frozenset[int]]:
-    """Each word, with the languages in which it is a function word."""
+def _lists() -> list[set[str]]:
+    """The function words of each language."""
     import stopwordsiso
 
     ours = tomllib.loads(files(__package__).joinpath("function_words.toml").read_text(encoding="utf-8"))
     whole = (words.casefold().split() for words in ours["whole"].values())
-    lists = [[*words, *filter(None, map(without_accents, words))] for words in whole]  # as people type in a hurry
+    lists = [{*words, *filter(None, map(without_accents, words))} for words in whole]  # as people type in a hurry
     for language in sorted(stopwordsiso.langs() - ours["whole"].keys()):
-        lists.append([*stopwordsiso.stopwords(language), *ours["spoken"].get(language, "").split()])
-    listed: dict[str, frozenset[int]] = {}
-    for language, words in enumerate(lists):
-        alone = frozenset([language])
-        listed |= {word: listed[word] | alone if word in listed else alone for word in words}
-    return listed
+        lists.append({*stopwordsiso.stopwords(language), *ours["spoken"].get(language, "").split()})
+    return lists

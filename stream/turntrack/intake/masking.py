@@ -4,24 +4,18 @@ import re
 from collections.abc import Iterable
 
 from turntrack.core.errors import TurntrackError
-from turntrack.intake.privacy.answers import find_answers
-from turntrack.intake.privacy.checks import find_ibans
-from turntrack.intake.privacy.context import NOTHING, Context, Reading, advance, in_force, outstanding
-from turntrack.intake.privacy.cues import SECRETS, Cues
-from turntrack.intake.privacy.dates import find_birth_dates
+from turntrack.intake.privacy.context import NOTHING, Context, ScannedTurn, advance, in_force, outstanding
+from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.digits import HAN_DIGITS
-from turntrack.intake.privacy.emails import find_emails
 from turntrack.intake.privacy.languages.detection import ENGLISH, Languages
 from turntrack.intake.privacy.languages.gloss import Gloss
 from turntrack.intake.privacy.links import find_link_secrets, may_have_link
 from turntrack.intake.privacy.numbers import NumberFinder
 from turntrack.intake.privacy.screen import NO_SIGNS, Screen, Signs
-from turntrack.intake.privacy.secrets import find_secret_numbers
 from turntrack.intake.privacy.spans import MASK, Span, fold, hide
 from turntrack.intake.text import tokenize
 
 _MOST_PASSES = 8
-_LEAST_IBAN_DIGITS = 10
 _MASK = re.compile(MASK, re.IGNORECASE)
 _has_telling_character = re.compile(rf"[\d{HAN_DIGITS}\[/=%]").search  # of a number, a mask or a link
 
@@ -92,12 +86,14 @@ class Masker:
         self, speaker: str, text: str, language: str, signs: Signs, causes: set[str], context: Context
     ) -> tuple[str, Context]:
         """Each pass hides one kind of secret. The last finds nothing, so masking the result again changes nothing."""
+        from turntrack.intake.privacy.search import find_secrets  # its patterns take a while to compile
+
         length = 0
         for _ in range(_MOST_PASSES):
             is_suspect = bool(context.stage) or signs.are_alarming or "[" in text
             gloss = self._gloss(text, language)
             turn = self._read(speaker, gloss.text, language, signs, is_suspect or "numbers" in causes)
-            spans, found_length = self._find(turn, context, signs.email) if is_suspect else ([], 0)
+            spans, found_length = find_secrets(turn, context, self._cues, signs.email) if is_suspect else ([], 0)
             if self._strict and not spans:
                 spans = self._strict.find(gloss.text, turn, causes, context.question)
             if not spans:
@@ -109,31 +105,12 @@ class Masker:
             return text, after._replace(question=question)
         return text, after._replace(question="") if after.question else after
 
-    def _read(self, speaker: str, text: str, language: str, signs: Signs, with_numbers: bool) -> Reading:
+    def _read(self, speaker: str, text: str, language: str, signs: Signs, with_numbers: bool) -> ScannedTurn:
         folded = fold(text)
         has_numbers = with_numbers and (signs.figures or signs.number_words)
         numbers = self._numbers.find(folded, signs.number_words) if has_numbers else []
         cues = self._cues.find(folded) if numbers or signs.cues or signs.email else []
-        return Reading(speaker, folded, cues, numbers, language)
-
-    def _find(self, turn: Reading, context: Context, has_email: bool) -> tuple[list[Span], int]:
-        """The secrets of the surest kind that the turn holds, and the length by which to know a read-back."""
-        spans: list[Span] = []
-        named = {cue.kind for cue in turn.cues}
-        if has_email:
-            expected = "email" in context.kinds or "email" in named
-            spans += find_emails(turn.text, self._cues, expected)
-        if sum([len(one.digits) for one in turn.numbers if one.form == "digits"]) >= _LEAST_IBAN_DIGITS:
-            spans += find_ibans(turn.text)
-        if not spans and ("birth" in context.kinds or "birth" in named):
-            spans += find_birth_dates(turn, context, self._cues)
-        if spans:
-            return spans, 0
-        is_in_question = context.kinds or not named.isdisjoint(SECRETS)
-        if is_in_question and (spans := list(find_answers(turn, context, self._cues))):
-            return spans, spans[0].end - spans[0].start
-        numbers = list(find_secret_numbers(turn, context, self._cues)) if turn.numbers else []
-        return [span for span, _ in numbers], numbers[-1][1] if numbers else 0
+        return ScannedTurn(speaker, folded, cues, numbers, language)
 
 
 def _hide_matches(pattern: re.Pattern[str], text: str) -> str:

@@ -1,5 +1,7 @@
 import pytest
 
+from turntrack.intake.privacy.cues import Cues
+from turntrack.intake.privacy.languages.detection import Languages
 from turntrack.intake.privacy.lexicon import looks_personal
 
 
@@ -33,3 +35,8 @@ def test_a_name_or_an_identifier_looks_personal(word):
 )
 def test_a_topic_word_does_not(word):
     assert not looks_personal(word)
+
+
+def test_the_stored_telling_words_are_those_of_the_glossaries():
+    languages = Languages(Cues())
+    assert languages.telling_words == languages.find_telling_words(), "run python -m turntrack_training.privacy.telling"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from turntrack.core.errors import TurntrackError
 
 
-class Line(NamedTuple):
+class MarkedTurn(NamedTuple):
     call: str
     speaker: str
     text: str
@@ -16,13 +16,13 @@ class Line(NamedTuple):
     tag: str = ""
 
 
-def read_chats(path: Path) -> list[Line]:
+def read_chats(path: Path) -> list[MarkedTurn]:
     try:
         with gzip.open(path, "rt", encoding="utf-8") as file:
             rows = [json.loads(line) for line in file]
     except OSError as error:
         raise TurntrackError(f"cannot read the corpus {path}: {error}") from None
     return [
-        Line(row["session_id"], row["speaker"], row["text"], row.get("personal", {}), row.get("tag", ""))
+        MarkedTurn(row["session_id"], row["speaker"], row["text"], row.get("personal", {}), row.get("tag", ""))
         for row in rows
     ]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.lexicon import Lexicon
-from turntrack_training.privacy.chats import Line
+from turntrack_training.privacy.chats import MarkedTurn
 
 _WORD = re.compile(r"[A-Za-z]+(?:'(?!s\b)[a-z]+)?")
 _asks_for_name = re.compile(r"\b(?:your|maiden|full) name\b", re.IGNORECASE).search
@@ -27,7 +27,7 @@ def _is_only_a_name(traits: str) -> bool:
     return is_listed and not set(traits) & {marks.COMMON, marks.CHAT, marks.PLACE}
 
 
-def from_marks(lines: list[Line], lexicon: Lexicon) -> Iterator[Example]:
+def from_marks(lines: list[MarkedTurn], lexicon: Lexicon) -> Iterator[Example]:
     """The marks miss many names, so an unmarked word is left out if it is a name elsewhere."""
     uses = Counter(word for line in lines for word in set(line.text.split()))
     as_name = Counter(word for line in lines for word, kind in line.marks.items() if kind == "name")
@@ -41,7 +41,7 @@ def from_marks(lines: list[Line], lexicon: Lexicon) -> Iterator[Example]:
         yield Example(line.text, frozenset(names), frozenset(doubtful - names))
 
 
-def from_capitals(lines: list[Line], lexicon: Lexicon) -> Iterator[Example]:
+def from_capitals(lines: list[MarkedTurn], lexicon: Lexicon) -> Iterator[Example]:
     """In chats without marks, a given name with a capital is taken as a name, and so is a family name after it."""
     is_asked = False
     for line in lines:

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.lexicon import Lexicon, letter_groups
 from turntrack.intake.privacy.strict.tagger import Describer
-from turntrack_training.privacy.chats import Line
+from turntrack_training.privacy.chats import MarkedTurn
 from turntrack_training.privacy.examples import Example, Variations, from_capitals, from_marks
 from turntrack_training.privacy.word_lists import frame_words
 
@@ -57,7 +57,7 @@ def _labelled(example: Example, describer: Describer) -> Iterator[Labelled]:
             yield setting.features(), word in example.names
 
 
-def fit(words: dict[str, str], marked: list[Line], unmarked: list[list[Line]], seed: int) -> dict[str, Any]:
+def fit(words: dict[str, str], marked: list[MarkedTurn], unmarked: list[list[MarkedTurn]], seed: int) -> dict[str, Any]:
     """The data files' contents, by name."""
     random, listed = Random(seed), Lexicon(words, {})
     everyday = {word for word, traits in listed.traits.items() if marks.COMMON in traits or marks.CHAT in traits}

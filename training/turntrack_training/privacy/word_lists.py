@@ -11,7 +11,7 @@ from typing import Any
 from turntrack.core.errors import TurntrackError
 from turntrack.intake.privacy import lexicon as marks
 from turntrack.intake.privacy.lexicon import without_accents
-from turntrack_training.privacy.chats import Line
+from turntrack_training.privacy.chats import MarkedTurn
 
 _SCOWL_SIZES = {marks.COMMON: (10, 20), marks.ORDINARY: (35,), marks.RARE: (40, 50)}
 _NAME_LOCALES = (
@@ -89,13 +89,13 @@ def foreign_words() -> set[str]:
     return _plain(word for locale in _WORD_LOCALES for word in _faker("lorem", locale).word_list)
 
 
-def _calls_by_word(lines: Iterable[Line]) -> Counter[str]:
+def _calls_by_word(lines: Iterable[MarkedTurn]) -> Counter[str]:
     """In how many calls each word is written in lower case."""
     uses = {(line.call, word) for line in lines for word in re.findall(r"\b[a-z]+(?:'[a-z]+)?\b", line.text)}
     return Counter(word for _, word in uses)
 
 
-def _chat_words(lines: list[Line], dictionary: set[str], names: set[str]) -> set[str]:
+def _chat_words(lines: list[MarkedTurn], dictionary: set[str], names: set[str]) -> set[str]:
     """The words of the chats, but for those that could be someone's name."""
     calls = _calls_by_word(lines)
     capitals = Counter(word.lower() for line in lines for word in re.findall(r"(?<=[a-z,] )[A-Z][a-z]+", line.text))
@@ -106,14 +106,14 @@ def _chat_words(lines: list[Line], dictionary: set[str], names: set[str]) -> set
     return {word for word in _plain(frequent) if word in dictionary or word not in names}
 
 
-def _mostly_names(lines: list[Line]) -> set[str]:
+def _mostly_names(lines: list[MarkedTurn]) -> set[str]:
     """Words such as "smith", which are common in a dictionary, but in chats are nearly always names."""
     uses = Counter(word for line in lines for word in set(line.text.split()))
     as_name = Counter(word for line in lines for word, kind in line.marks.items() if kind == "name")
     return {word for word, count in as_name.items() if count >= 8 and count >= 0.8 * uses[word]}
 
 
-def frame_words(corpora: Iterable[list[Line]]) -> frozenset[str]:
+def frame_words(corpora: Iterable[list[MarkedTurn]]) -> frozenset[str]:
     """The words that are frequent in at least two of the corpora, and so belong to no one industry."""
     corpora_using: Counter[str] = Counter()
     for lines in corpora:
@@ -123,7 +123,7 @@ def frame_words(corpora: Iterable[list[Line]]) -> frozenset[str]:
     return frozenset(word for word, count in corpora_using.items() if count >= 2)
 
 
-def word_lists(scowl: Path, lines: list[Line]) -> dict[str, str]:
+def word_lists(scowl: Path, lines: list[MarkedTurn]) -> dict[str, str]:
     """The words of each set of traits, joined by spaces."""
     members: dict[str, set[str]] = {}
     dictionary: set[str] = set()

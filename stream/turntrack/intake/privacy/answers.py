@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from turntrack.intake.privacy.context import GIVEN, OVERTAKEN, Context, Reading
+from turntrack.intake.privacy.context import GIVEN, OVERTAKEN, Context, ScannedTurn
 from turntrack.intake.privacy.cues import NAMED_AFTER, WORD, Cues
 from turntrack.intake.privacy.digits import NUMBER_WORDS
 from turntrack.intake.privacy.lexicon import is_everyday_word, is_known_word, is_listed_name
@@ -38,7 +38,7 @@ _PLAIN_WORD = re.compile(rf"(?<![\w@])[{LETTERS}]++(?:['_.-][{LETTERS}]++)*+(?!\
 _CHUNK = re.compile(rf"[!-~{LETTERS}]+|\S")
 
 
-def find_answers(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
+def find_answers(turn: ScannedTurn, context: Context, cues: Cues) -> Iterator[Span]:
     text = turn.text
     named = [cue for cue in turn.cues if cue.kind in _MASKS and not text[cue.end : cue.end + 1].isdigit()]
     if context.kinds and (kind := next((kind for kind in _MASKS if kind in context.kinds), None)):
@@ -80,7 +80,7 @@ def _named_after(text: str, cue: int, cues: Cues) -> Iterator[Span]:
             yield Span(*word.span(), "[PASSWORD]")
 
 
-def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues) -> Iterator[Span]:
+def _in_context(turn: ScannedTurn, end: int, kind: str, context: Context, cues: Cues) -> Iterator[Span]:
     text = turn.text
     is_unfinished = kind == "email" and context.stage == GIVEN and context.length > 0
     is_answer = context.awaits(turn.speaker) and end == min(len(text), _REACH)
@@ -99,7 +99,7 @@ def _in_context(turn: Reading, end: int, kind: str, context: Context, cues: Cues
         yield from _read_back(turn, context, cues)
 
 
-def _is_all_numbers(turn: Reading, cues: Cues) -> bool:
+def _is_all_numbers(turn: ScannedTurn, cues: Cues) -> bool:
     return all(word.isdecimal() or word in NUMBER_WORDS for word in cues.substance(turn.text))
 
 
@@ -107,7 +107,7 @@ def _is_one_word(text: str, cues: Cues) -> bool:
     return len(cues.substance(text)) == 1 and "?" not in text
 
 
-def _read_back(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
+def _read_back(turn: ScannedTurn, context: Context, cues: Cues) -> Iterator[Span]:
     """Where the password that was just given is said again. Only its length is known."""
     text, end = turn.text, min(len(turn.text), _REACH)
     remarks = cues.pattern("remarks")

@@ -56,7 +56,7 @@ class Context(NamedTuple):
 NOTHING = Context()
 
 
-class Reading(msgspec.Struct, gc=False):
+class ScannedTurn(msgspec.Struct, gc=False):
     """A turn's folded text, and what was found in it."""
 
     speaker: str
@@ -96,7 +96,7 @@ def outstanding(before: Context, after: Context, speaker: str) -> Context:
     return owed if patience else after
 
 
-def advance(context: Context, turn: Reading, length: int, cues: Cues) -> Context:
+def advance(context: Context, turn: ScannedTurn, length: int, cues: Cues) -> Context:
     """The context after a masked turn. `length` is that of the last secret hidden in it, if any."""
     masks = list(_SECRET_MASK.finditer(turn.text)) if "[" in turn.text else []
     answered = masks[-1].end() if masks else 0
@@ -125,7 +125,7 @@ def _kinds(named: list[Cue]) -> str:
     return " ".join(sorted({cue.kind for cue in named} - {"hints"}))
 
 
-def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
+def _after_cues(turn: ScannedTurn, waiting: list[Cue], cues: Cues) -> Context:
     """The context that follows from cues which have no answer in their own turn."""
     secrets = [cue for cue in waiting if cue.kind != "hints"]
     last = (secrets or waiting)[-1]
@@ -155,7 +155,7 @@ def _after_cues(turn: Reading, waiting: list[Cue], cues: Cues) -> Context:
     return _opened(ASKED, _kinds(secrets), turn.speaker)
 
 
-def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length: int, cues: Cues) -> Context:
+def _after_secret(context: Context, turn: ScannedTurn, kinds: str, rest: str, length: int, cues: Cues) -> Context:
     """`rest` is what the turn says after its last secret."""
     is_reply = context.stage == GIVEN and turn.speaker != context.speaker
     if is_reply and cues.pattern("retries").search(turn.text):
@@ -170,7 +170,7 @@ def _after_secret(context: Context, turn: Reading, kinds: str, rest: str, length
     return _opened(GIVEN, context.kinds, context.speaker, 0 if is_complete else length)
 
 
-def _is_password_left(context: Context, turn: Reading) -> bool:
+def _is_password_left(context: Context, turn: ScannedTurn) -> bool:
     """Whether the turn gave another of the secrets that were asked for."""
     return "password" in context.kinds and context.kinds != "password" and "[password]" not in turn.text
 
@@ -185,7 +185,7 @@ def _asks_something_else(text: str, cues: Cues) -> bool:
     return bool(cues.substance(rest)) or rest.startswith("what time")
 
 
-def _is_only_digits(turn: Reading, cues: Cues) -> bool:
+def _is_only_digits(turn: ScannedTurn, cues: Cues) -> bool:
     if len(turn.numbers) != 1 or turn.numbers[0].form != "digits":
         return False
     number = turn.numbers[0]
@@ -194,13 +194,13 @@ def _is_only_digits(turn: Reading, cues: Cues) -> bool:
     )
 
 
-def _after_loose_digits(context: Context, turn: Reading) -> Context:
+def _after_loose_digits(context: Context, turn: ScannedTurn) -> Context:
     if context.stage == LOOSE and turn.speaker != context.speaker:
         return context  # the other side repeats them
     return _opened(LOOSE, "", turn.speaker, context.length + len(turn.numbers[0].digits))
 
 
-def _after_other_talk(context: Context, turn: Reading, cues: Cues) -> Context:
+def _after_other_talk(context: Context, turn: ScannedTurn, cues: Cues) -> Context:
     """The context after a turn that neither names nor gives a secret."""
     # Whoever was asked may well ask back ("where do I find it?"), and the asker may explain ("on your card").
     is_about_it = context.awaits(turn.speaker) or any(cue.kind in (*SECRETS, "hints") for cue in turn.cues)

@@ -85,7 +85,7 @@ def _rarity(token: str) -> int:
     return 0 if _is_frequent(token) else 1 if token in ("number", "call") else len(token)
 
 
-class Phrases:
+class CueIndex:
     """Tells from a turn's tokens, far sooner than a search could, which lists may have a phrase in it."""
 
     def __init__(self, lists: Mapping[str, list[str]]) -> None:
@@ -112,7 +112,7 @@ class Cues:
         """`added` is the user's file of cues, or the content of one."""
         self.lists = _read_lists(DATA / "cues.toml")
         self._kinds = {one: kind for kind in _NAMING for one in self.lists[kind]}
-        self.glossaries = dict(shipped_glossaries())
+        self.glossaries: dict[str, Lists] = {}  # of the languages that the user adds or adds to
         self.added: list[str] = []  # the user's own phrases
         self.content = dict(added) if isinstance(added, Mapping) else _read_toml(Path(added)) if added else {}
         # The small words of English, by which a turn is known to be in it.
@@ -123,7 +123,7 @@ class Cues:
             word for phrase in self.lists["linking"] + self.lists["small_talk"] for word in WORD.findall(phrase)
         )
         self._idle_tokens = NUMBER_WORDS.union(tokenize(" ".join(self._small_talk)), ("br", "p", "nbsp"))
-        self.announcing = Phrases({kind: self.lists[kind] for kind in _ANNOUNCING})
+        self.announcing = CueIndex({kind: self.lists[kind] for kind in _ANNOUNCING})
         self.pattern = cache(self._pattern)
 
     def _add(self, table: dict[str, Any], source: object) -> None:
@@ -138,7 +138,7 @@ class Cues:
             if name in _NAMING:
                 self._kinds |= dict.fromkeys(phrases, name)
         for code, entries in languages.items():
-            glossary = self.glossaries[code] = dict(self.glossaries.get(code, {}))
+            glossary = self.glossaries[code] = dict(shipped_glossaries().get(code, {}))
             for english, phrases in _as_lists(entries, source).items():
                 glossary[english] = glossary.get(english, []) + phrases
         if not (self.added or languages):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from turntrack.intake.privacy import digits
-from turntrack.intake.privacy.context import Context, Reading
+from turntrack.intake.privacy.context import Context, ScannedTurn
 from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.secrets import is_own_clause, kind_named
 from turntrack.intake.privacy.spans import Span
@@ -20,7 +20,7 @@ has_birth_year = re.compile(r"(?<!\d)(?:19\d\d|200\d)(?![\d:])|nineteen \w+ty").
 _has_day = re.compile(rf"\d(?:st|nd|rd|th)\b|(?!second$|first$){_ORDINAL}").search
 
 
-def find_birth_dates(turn: Reading, context: Context, cues: Cues) -> Iterator[Span]:
+def find_birth_dates(turn: ScannedTurn, context: Context, cues: Cues) -> Iterator[Span]:
     """Those that are written as dates. One that is only digits is found as any other secret number is."""
     text, is_in_question = turn.text, "birth" in context.kinds
     is_due = is_in_question and context.awaits(turn.speaker) and "[date]" not in text

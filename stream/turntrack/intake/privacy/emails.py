@@ -28,7 +28,7 @@ _SPACED_OR_SAID = rf"(?:{_AT}){_SPACE}(?!www\b)(?:{_MAIL_HOST}|{_ANY_HOST})"
 _WITHOUT_AT = rf"\b(?P<bare>{_PROVIDER})(?:{_ENDING}| ?(?:com|co ?in|co ?uk)\b)"  # "sam 42 gmailcom"
 _WITHOUT_ENDING = r"(?P<cut>(?<=\w)@[a-z]{3,63}\b)"
 # The part from "at" on is found first, and the name is then read backwards from it.
-_DOMAIN = re.compile("|".join((_TYPED, _SPACED_OR_SAID, _WITHOUT_AT, _WITHOUT_ENDING)))
+_DOMAIN = "|".join((_TYPED, _SPACED_OR_SAID, _WITHOUT_AT, _WITHOUT_ENDING))  # compiled when first needed
 _OTHER_LETTERS = "\u05d0-\u05ea\u0620-\u0dff\u1e00-\u1eff\uac00-\ud7a3"  # Hebrew to Sinhala, Vietnamese and Korean
 _CHUNK = re.compile(rf"(?:{_CHARACTER}|[%+'{_OTHER_LETTERS}]|\.(?!\s))+|[(\[]dot[)\]]|点|[^\s,…]")
 _JOINERS = {"dot", "(dot)", "[dot]", ".", "点", "underscore", "_", "dash", "hyphen", "-", "plus", "period"}
@@ -39,7 +39,7 @@ _LOOK_BACK = 160  # characters
 def find_emails(text: str, cues: Cues, expected: bool) -> Iterator[Span]:
     """`expected` is for a call in which an address has just been asked for or announced."""
     floor = 0
-    for domain in _DOMAIN.finditer(text):
+    for domain in re.finditer(_DOMAIN, text):
         chunks = list(_CHUNK.finditer(text, max(floor, domain.start() - _LOOK_BACK), domain.start()))
         chunks = [chunk for chunk in chunks if chunk[0] not in _FILLERS]
         floor = domain.end()

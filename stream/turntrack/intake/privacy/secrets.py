@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from turntrack.intake.privacy.checks import is_card, is_phone
-from turntrack.intake.privacy.context import GIVEN, LOOSE, MENTIONED, OVERTAKEN, Context, Reading
+from turntrack.intake.privacy.context import GIVEN, LOOSE, MENTIONED, OVERTAKEN, Context, ScannedTurn
 from turntrack.intake.privacy.cues import NAMED_AFTER, SECRETS, Cue, Cues
 from turntrack.intake.privacy.digits import MONTH, NUMBER_WORDS
 from turntrack.intake.privacy.numbers import Number, is_key
@@ -37,7 +37,7 @@ _number_mask = re.compile(r"\[(?:card|phone|number|iban|password)\]").search
 _month_before = re.compile(rf"{MONTH}(?:[ ,./'-]|of ){{0,4}}$").search
 
 
-def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator[tuple[Span, int]]:
+def find_secret_numbers(turn: ScannedTurn, context: Context, cues: Cues) -> Iterator[tuple[Span, int]]:
     """Each secret number, with the count of its digits."""
     text = turn.text
     is_announced = context.stage or any(cue.kind in SECRETS or cue.kind == "hints" for cue in turn.cues)
@@ -69,7 +69,7 @@ def find_secret_numbers(turn: Reading, context: Context, cues: Cues) -> Iterator
             floor = number.end
 
 
-def kind_named(turn: Reading, start: int, end: int, cues: Cues) -> str:
+def kind_named(turn: ScannedTurn, start: int, end: int, cues: Cues) -> str:
     """The kind of the cue that says what a stretch of the turn is, or "" if none does."""
     before = [cue for cue in turn.cues if start - _LOOK_BACK <= cue.end <= start]
     following = [cue for cue in turn.cues if cue.start >= end]
@@ -126,7 +126,7 @@ def _may_be_a_pin(text: str, number: Number, around: list[Cue]) -> bool:
     return not all(map(_has_full_stop, gaps))
 
 
-def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
+def _is_secret(turn: ScannedTurn, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
     """`lead` is the text just before the number, and `kind` that of the cue which names it."""
     size = len(number.digits)
     if number.is_long:
@@ -154,7 +154,7 @@ def _is_secret(turn: Reading, number: Number, lead: str, kind: str, context: Con
     return bool(context.stage) and _fits_context(turn, number, lead, context, cues)
 
 
-def _is_miswritten(turn: Reading, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
+def _is_miswritten(turn: ScannedTurn, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
     """Whether what looks like an amount or a time is a secret: a recogniser writes a PIN as "$48.21" or "4:21 PM"."""
     size = len(number.digits)
     if (size < 3 and not _has_currency(lead)) or not _ends_clause(turn, number.end, cues, with_unit=True):
@@ -169,14 +169,14 @@ def _is_miswritten(turn: Reading, number: Number, lead: str, kind: str, context:
     return context.awaits(turn.speaker) or (context.stage == OVERTAKEN and size >= 4)
 
 
-def _is_keyed_secret(turn: Reading, number: Number, context: Context, cues: Cues) -> bool:
+def _is_keyed_secret(turn: ScannedTurn, number: Number, context: Context, cues: Cues) -> bool:
     """Whether the number was keyed in, and is more than a choice from a menu."""
     if not context.stage:
         return len(turn.numbers) >= _LEAST_KEYS and all(is_key(turn.text, one, cues) for one in turn.numbers)
     return (context.stage != LOOSE or turn.speaker == context.speaker) and is_key(turn.text, number, cues)
 
 
-def _may_be_a_key(turn: Reading, context: Context) -> bool:
+def _may_be_a_key(turn: ScannedTurn, context: Context) -> bool:
     """For a feed with words of its own for a key. Without a label, the turn must come from whoever is answering."""
     key = _one_digit(turn.text) if context.stage not in ("", LOOSE) else None
     if not key or (key["rest"] and not _is_about_a_code(context)):
@@ -189,7 +189,7 @@ def _is_about_a_code(context: Context) -> bool:
     return any(kind in context.kinds for kind in _CODES)
 
 
-def _continues_loose_digits(turn: Reading, number: Number, lead: str, context: Context, cues: Cues) -> bool:
+def _continues_loose_digits(turn: ScannedTurn, number: Number, lead: str, context: Context, cues: Cues) -> bool:
     if turn.speaker != context.speaker or number.form != "digits" or _ends_in_correction(lead):
         return False
     if not is_own_clause(turn, number.start, number.end, cues):
@@ -200,7 +200,7 @@ def _continues_loose_digits(turn: Reading, number: Number, lead: str, context: C
     return context.length >= 3 and not number.digits.endswith("00")  # "12" and "1830", or "250" and "300", are two
 
 
-def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cues: Cues) -> bool:
+def _fits_context(turn: ScannedTurn, number: Number, lead: str, context: Context, cues: Cues) -> bool:
     """Whether a number that no cue names is the answer, more of it, or its read-back."""
     size, is_bare = len(number.digits), _begins_clause(lead, cues)
     is_expiry = "expiry" in context.kinds
@@ -221,7 +221,7 @@ def _fits_context(turn: Reading, number: Number, lead: str, context: Context, cu
     return size == context.length or (turn.speaker == context.speaker and is_short_turn)
 
 
-def is_own_clause(turn: Reading, start: int, end: int, cues: Cues) -> bool:
+def is_own_clause(turn: ScannedTurn, start: int, end: int, cues: Cues) -> bool:
     """Whether nothing but small talk shares a clause with this stretch."""
     return _begins_clause(turn.text[max(0, start - _LOOK_BACK) : start], cues) and _ends_clause(turn, end, cues)
 
@@ -230,7 +230,7 @@ def _begins_clause(lead: str, cues: Cues) -> bool:
     return not cues.substance(_CLAUSE_BREAK.split(lead)[-1])
 
 
-def _ends_clause(turn: Reading, end: int, cues: Cues, with_unit: bool = False) -> bool:
+def _ends_clause(turn: ScannedTurn, end: int, cues: Cues, with_unit: bool = False) -> bool:
     rest = _CLAUSE_BREAK.split(turn.text[end : end + _LOOK_BACK])[0]
     if with_unit:
         rest = cues.pattern("units").sub("", rest)

@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from turntrack.intake.privacy import lexicon as marks
-from turntrack.intake.privacy.cues import Cues, shipped_glossaries
+from turntrack.intake.privacy.cues import DATA, Cues, shipped_glossaries
 from turntrack.intake.privacy.digits import MONTH
 from turntrack.intake.privacy.languages.gloss import Language
 from turntrack.intake.privacy.lexicon import shipped_lexicon
 
 ENGLISH = ""
+# `find_telling_words` for the shipped cues, so that English calls never wait for the glossaries to load.
+TELLING_WORDS = DATA / "languages" / "telling.txt"
 _IN_ENGLISH_TALK = frozenset((marks.COMMON, marks.CHAT, marks.PLACE, marks.GIVEN))
 _WEAK = 0.5  # as evidence of a language, where a telling word is 1
 _is_month = re.compile(MONTH).fullmatch
@@ -24,15 +26,28 @@ def _shipped_language(code: str) -> Language:
 
 class Languages:
     def __init__(self, cues: Cues) -> None:
-        self.by_code: Mapping[str, Language] = {
+        self._cues, self._english_talk = cues, cues.talk_tokens
+        self.telling_words = (
+            self.find_telling_words() if cues.content else frozenset(TELLING_WORDS.read_text(encoding="utf-8").split())
+        )
+
+    @cached_property
+    def by_code(self) -> Mapping[str, Language]:
+        cues = self._cues
+        return {
             code: Language(code, glossary, cues.added) if cues.content else _shipped_language(code)
-            for code, glossary in cues.glossaries.items()
+            for code, glossary in (shipped_glossaries() | cues.glossaries).items()
         }
-        self._traits = shipped_lexicon().traits
-        self._english_talk = cues.talk_tokens
+
+    @cached_property
+    def _traits(self) -> Mapping[str, str]:
+        return shipped_lexicon().traits
+
+    def find_telling_words(self) -> frozenset[str]:
+        """The words of other languages that English talk does not have."""
         words = {word for language in self.by_code.values() for word in language.weights}
         words |= {word for word, traits in self._traits.items() if traits == marks.FOREIGN}
-        self.telling_words = frozenset(word for word in words if not self._may_be_english(word)) | {"¿", "¡"}
+        return frozenset(word for word in words if not self._may_be_english(word)) | {"¿", "¡"}
 
     def _may_be_english(self, word: str) -> bool:
         is_known = not _IN_ENGLISH_TALK.isdisjoint(self._traits.get(word, "")) or word in self._english_talk

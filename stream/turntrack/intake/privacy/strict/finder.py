@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
-from turntrack.intake.privacy.context import Reading
-from turntrack.intake.privacy.cues import Cues, Phrases
+from turntrack.intake.privacy.context import ScannedTurn
+from turntrack.intake.privacy.cues import CueIndex, Cues
 from turntrack.intake.privacy.screen import Signs
 from turntrack.intake.privacy.spans import Span
 from turntrack.intake.privacy.spelling import SPELLED_WORD
@@ -33,7 +33,7 @@ class StrictFinder:
     def __init__(self, cues: Cues) -> None:
         self._cues, self._tagger = cues, shipped_tagger()
         lists = (*_QUESTIONS, "titles", "streets", "short_streets")
-        self._phrases = Phrases({name: cues.lists[name] for name in lists})
+        self._phrases = CueIndex({name: cues.lists[name] for name in lists})
         self._triggers = self._phrases.triggers | _SPELLING_TOKENS
         self._warn_once = cache(partial(log.warning, _ENGLISH_ONLY))
 
@@ -61,11 +61,11 @@ class StrictFinder:
             causes.add("mandarin")
         return causes
 
-    def find(self, text: str, turn: Reading, causes: set[str], asked: str) -> list[Span]:
+    def find(self, text: str, turn: ScannedTurn, causes: set[str], asked: str) -> list[Span]:
         """The spans of the surest kind that the turn holds. `asked` is what `question_after` gave for the last turn."""
         return list(self._by_rule(text, turn, causes, asked)) or list(self._by_guess(text, turn, causes, asked))
 
-    def _by_rule(self, text: str, turn: Reading, causes: set[str], asked: str) -> Iterator[Span]:
+    def _by_rule(self, text: str, turn: ScannedTurn, causes: set[str], asked: str) -> Iterator[Span]:
         folded, cues = turn.text, self._cues
         if "streets" in causes or "short_streets" in causes:
             yield from addresses.find_streets(text, folded, cues)
@@ -85,7 +85,7 @@ class StrictFinder:
             yield from names.find_mandarin(folded)
             yield from addresses.find_mandarin(folded)
 
-    def _by_guess(self, text: str, turn: Reading, causes: set[str], asked: str) -> Iterator[Span]:
+    def _by_guess(self, text: str, turn: ScannedTurn, causes: set[str], asked: str) -> Iterator[Span]:
         folded, cues = turn.text, self._cues
         if "identifiers" in causes or "[number]" in folded:
             yield from identifiers.find_codes(folded)
@@ -111,7 +111,7 @@ class StrictFinder:
             yield from names.find_lone(folded)
             yield from self._tagger.find(text, "name" in asked)
 
-    def question_after(self, turn: Reading, causes: set[str], asked: str) -> str:
+    def question_after(self, turn: ScannedTurn, causes: set[str], asked: str) -> str:
         """What the next turn may be the answer to: some of `_QUESTIONS`, joined by spaces."""
         if not asked and causes.isdisjoint(_QUESTIONS):
             return ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from turntrack.intake.privacy import digits
-from turntrack.intake.privacy.context import Reading
+from turntrack.intake.privacy.context import ScannedTurn
 from turntrack.intake.privacy.cues import Cues
 from turntrack.intake.privacy.dates import DATE, has_birth_year, has_month
 from turntrack.intake.privacy.lexicon import CHAT, COMMON, ORDINARY, looks_personal, shipped_lexicon
@@ -53,7 +53,7 @@ def find_codes(text: str) -> Iterator[Span]:
             yield Span(start, end, "[NUMBER]")
 
 
-def find_numbers(turn: Reading, cues: Cues, is_quantity_due: bool) -> Iterator[Span]:
+def find_numbers(turn: ScannedTurn, cues: Cues, is_quantity_due: bool) -> Iterator[Span]:
     """Every number but small ones and those that are seen to be an amount, an hour or a year."""
     text = turn.text
     is_bare = len(text) < _REACH and not any(map(str.isalpha, set(cues.substance(text)) - digits.NUMBER_WORDS))
