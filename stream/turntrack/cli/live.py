@@ -174,6 +174,3 @@ def _read(source: Source, idle_seconds: float) -> tuple[list[Event], list[str]]:
     for problem in problems:
         print(f"turntrack: {problem}", file=sys.stderr)
     return list(with_own_ids(events, idle_seconds)), problems
-
-
-COMMANDS = (demo, serve, worker, monitor, replay)
