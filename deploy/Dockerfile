@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t turntrack:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t turntrack:0.4.0 .
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/turntrack \

@@ -29,7 +29,7 @@ spec:
       volumes: [{ name: scratch, emptyDir: {} }]
       containers:
         - name: worker
-          image: turntrack:0.1.0
+          image: turntrack:0.4.0
           args: [worker, --port, "8700"]
           envFrom: [{ configMapRef: { name: turntrack } }, { secretRef: { name: turntrack } }]
           ports: [{ name: http, containerPort: 8700 }]
@@ -56,7 +56,7 @@ spec:
       securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: monitor
-          image: turntrack:0.1.0
+          image: turntrack:0.4.0
           args: [monitor, --port, "8600"]
           envFrom: [{ configMapRef: { name: turntrack } }, { secretRef: { name: turntrack } }]
           ports: [{ name: http, containerPort: 8600 }]
