@@ -4,30 +4,29 @@ import itertools
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from turntrack.files.source import Source, read_events
-from turntrack_models import SAMPLE_RULES, SAMPLE_SIGNALS
+from turntrack_models import DEFAULT_BUNDLE, SAMPLE_RULES
 
 Event = dict[str, Any]
 CORES = sorted(os.sched_getaffinity(0))
 TURNTRACK = [sys.executable, "-m", "turntrack"]
-BUNDLE = "with-signals"  # in a benchmark's folder
 ROLES = {"a": "customer", "b": "agent"}  # for switchboard, so that the rules and signals listen to its speakers
 
 
-def add_signals(dialogues: Path, folder: Path) -> None:
-    """Make the bundle that is measured: the shipped one, with the seven sample signals."""
-    options = ["--signals", str(SAMPLE_SIGNALS), "--out", str(folder / BUNDLE)]
-    options += [f"--speaker={name}={role}" for name, role in ROLES.items()]
-    subprocess.run([*TURNTRACK, "train", "signals", str(dialogues), *options], check=True, capture_output=True)
+class Setup(NamedTuple):
+    """The turntrack that is measured. By default it is today's code, with the shipped bundle and the sample rules."""
 
+    model: Path = DEFAULT_BUNDLE
+    rules: Path = SAMPLE_RULES
+    python: Sequence[str] = (sys.executable,)  # which may be given an earlier release's code
 
-def everything(folder: Path) -> list[str]:
-    """The options that turn on that bundle and the sample rules."""
-    return ["--model", str(folder / BUNDLE), "--rules", str(SAMPLE_RULES)]
+    def command(self, *arguments: object) -> list[object]:
+        return [*self.python, "-m", "turntrack", *arguments, "--model", self.model, "--rules", self.rules]
 
 
 def read_turns(file: Path) -> list[Event]:
@@ -52,6 +51,15 @@ def whole_calls(turns: Sequence[Event], count: int) -> Iterator[Event]:
         for name, call in itertools.groupby(turns, lambda turn: turn["session_id"]):
             yield from (turn | {"session_id": f"{name}-{copy}"} for turn in call)
             yield {"session_id": f"{name}-{copy}", "type": "end"}
+
+
+def side_by_side(events: Iterable[Event], calls: int) -> Iterator[Event]:
+    """Whole calls as they would come live: so many speak in rotation, and a new one begins whenever one ends."""
+    waiting = (iter(list(call)) for _, call in itertools.groupby(events, lambda event: event["session_id"]))
+    speaking = deque(itertools.islice(waiting, calls))
+    while speaking:
+        yield (event := next(call := speaking.popleft()))
+        speaking.extend([call] if "text" in event else itertools.islice(waiting, 1))
 
 
 def spawn(command: Sequence[object], cores: int = 1, **options: Any) -> subprocess.Popen[bytes]:

@@ -5,38 +5,17 @@ import os
 import statistics
 import subprocess
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple
-from unittest.mock import patch
+from typing import NamedTuple
 
-from benchmarks import release
-from benchmarks.load import BUNDLE, TURNTRACK, Event, everything, spawn
-from turntrack import Tracker, step
-from turntrack.alerts import evaluation as alerts
-from turntrack.files import job, source
-from turntrack.intake import preparation
-from turntrack.models import graphs, settling, signals, states, topics
-from turntrack.models.summary import keywords
-from turntrack_models import SAMPLE_RULES
+from benchmarks.load import Event, Setup, spawn
+from turntrack import Tracker
 
-STAGES: dict[str, tuple[Any, str]] = {
-    "parse and validate": (source.Reader, "read"),
-    "mask and tokenise": (preparation.Preparer, "next_turn"),
-    "encoder graphs": (graphs.EncoderGraph, "__call__"),
-    "step graphs": (graphs.StepGraph, "advance"),
-    "topic updates": (topics.TopicModel, "update"),
-    "settling": (settling.Settler, "settle"),
-    "state updates and path": (states.StateModel, "track"),
-    "keywords": (keywords.Keywords, "track"),
-    "signals": (signals.SignalModel, "track"),
-    "rules": (alerts.Alerts, "track"),
-    "sessions and summaries": (step.Step, "run"),
-    "JSON out and the rest": (job._Share, "track"),
-}
+_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
 def written(events: Iterable[Event], file: Path) -> int:
@@ -57,14 +36,9 @@ class Cost(NamedTuple):
     megabytes: float  # at the peak
 
 
-def track(file: Path, cores: int = 1) -> Cost:
-    options = ["--out", file.with_suffix(".out.jsonl"), "--processes", cores, *everything(file.parent)]
-    return measured([*TURNTRACK, "track", file, *options], cores)
-
-
-def track_as_released(file: Path) -> Cost:
-    options = ["--out", file.with_suffix(".out.jsonl"), "--processes", 1]
-    return measured(release.command(file.parent, "track", file, *options), 1)
+def track(setup: Setup, file: Path, cores: int = 1) -> Cost:
+    out = file.with_suffix(".out.jsonl")
+    return measured(setup.command("track", file, "--out", out, "--processes", cores), cores)
 
 
 def measured(command: Sequence[object], cores: int) -> Cost:
@@ -84,9 +58,9 @@ def _children_s_time() -> float:
     return times.children_user + times.children_system
 
 
-def first_update(file: Path) -> float:
+def first_update(setup: Setup, file: Path) -> float:
     began = time.perf_counter()
-    with spawn([*TURNTRACK, "track", file, *everything(file.parent)], stdout=subprocess.PIPE) as process:
+    with spawn(setup.command("track", file), stdout=subprocess.PIPE) as process:
         assert process.stdout
         os.read(process.stdout.fileno(), 1)
         seconds = time.perf_counter() - began
@@ -94,29 +68,38 @@ def first_update(file: Path) -> float:
     return seconds
 
 
-def single_turns(events: Iterable[Event], folder: Path) -> list[float]:
-    """Milliseconds for each event through the Python API."""
-    tracker, times = Tracker(folder / BUNDLE, rules=SAMPLE_RULES), []
-    for event in events:
+def turn_costs(setups: Sequence[Setup], file: Path, batch: int, turns: int) -> Iterator[list[float]]:
+    """Each setup's microseconds of processor time for a turn, as they take turns at the file's next so many."""
+    with ExitStack() as stack:
+        commands = ([*setup.python, _STOPWATCH, file, setup.model, setup.rules, batch, turns] for setup in setups)
+        watches = [stack.enter_context(spawn(c, stdin=subprocess.PIPE, stdout=subprocess.PIPE)) for c in commands]
+        while True:
+            yield list(map(_next_cost, watches))
+
+
+def _next_cost(watch: subprocess.Popen[bytes]) -> float:
+    assert watch.stdin and watch.stdout
+    watch.stdin.write(b"\n")
+    watch.stdin.flush()
+    return float(watch.stdout.readline())
+
+
+def late_against_early(setup: Setup, turns: Sequence[Event]) -> float:
+    """The same 500 turns from turn 10,000 of one call and from the start of another, by turns."""
+    tracker, times = Tracker(setup.model, rules=setup.rules), []
+    tracker.track(turns[number % 500] | {"session_id": "long"} for number in range(10_000))
+    for event in (turn | {"session_id": name} for turn in turns[:500] for name in ("long", "new")):
         began = time.perf_counter()
         tracker.track(event)
-        times.append(1000 * (time.perf_counter() - began))
-    return times
-
-
-def late_against_early(turns: Sequence[Event], folder: Path) -> float:
-    """The same 500 turns from turn 10,000 of one call and from the start of another, by turns."""
-    events = [turns[number % 500] | {"session_id": "long"} for number in range(10_000)]
-    events += [turn | {"session_id": name} for turn in turns[:500] for name in ("long", "new")]
-    times = single_turns(events, folder)[10_000:]
+        times.append(time.perf_counter() - began)
     return statistics.median(times[::2]) / statistics.median(times[1::2])
 
 
-def cost_by_depth(turns: Sequence[Event], folder: Path, depths: Sequence[int]) -> list[float]:
+def cost_by_depth(setup: Setup, turns: Sequence[Event], depths: Sequence[int]) -> list[float]:
     """Microseconds of processor time for a turn, in the ten turns around each depth of the calls that go so far."""
     calls = [list(call) for _, call in groupby(turns, itemgetter("session_id"))]
     calls = [call for call in calls if len(call) > max(depths) + 5]
-    tracker, times = Tracker(folder / BUNDLE, rules=SAMPLE_RULES), []
+    tracker, times = Tracker(setup.model, rules=setup.rules), []
     tracker.track(turns)  # so that the first turns do not pay for meeting each word
     tracker.close()
     for batch in zip(*calls, strict=False):
@@ -124,30 +107,3 @@ def cost_by_depth(turns: Sequence[Event], folder: Path, depths: Sequence[int]) -
         tracker.track(batch)
         times.append(1e6 * (time.process_time() - began) / len(batch))
     return [statistics.median(times[depth - 5 : depth + 5]) for depth in depths]
-
-
-def profile(file: Path, turns: int) -> dict[str, float]:
-    """Microseconds a turn in each stage, without the stages that it calls."""
-    spent: Counter[str] = Counter()
-    inner = [0]
-
-    def timed(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def run(*arguments: Any, **options: Any) -> Any:
-            began, before = time.perf_counter_ns(), inner[0]
-            result = function(*arguments, **options)
-            elapsed = time.perf_counter_ns() - began
-            spent[name] += elapsed - (inner[0] - before)
-            inner[0] = before + elapsed
-            return result
-
-        return run
-
-    patches = [
-        patch.object(owner, method, timed(name, getattr(owner, method))) for name, (owner, method) in STAGES.items()
-    ]
-    for each in patches:
-        each.start()
-    for _ in job.track_source(source.Source(file), step.Settings(file.parent / BUNDLE, SAMPLE_RULES)):
-        pass
-    patch.stopall()
-    return {name: spent[name] / 1000 / turns for name in STAGES}

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -18,8 +19,7 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
-from benchmarks import release
-from benchmarks.load import TURNTRACK, Event, everything, spawn
+from benchmarks.load import Event, Setup, spawn
 from deploy.local_kafka import jars
 
 STREAMS = Path(__file__).with_name("streams")
@@ -27,22 +27,29 @@ PARTITIONS = 4
 ARRIVALS_PER_SECOND = 500
 
 
-def _command(name: str, broker: str, prefix: str, folder: Path, linger: int) -> list[object]:
-    worker = ["worker", "--broker", broker, "--prefix", prefix]
-    if name == "turntrack":
-        return [*TURNTRACK, *worker, *everything(folder)]
-    if name == "released":
-        return release.command(folder, *worker)
+def _command(tracker: Setup | str, broker: str, prefix: str, folder: Path, linger: int) -> list[object]:
+    if isinstance(tracker, Setup):
+        return tracker.command("worker", "--broker", broker, "--prefix", prefix)
     arguments = [broker, prefix, folder / prefix, linger]
-    if name == "streams":
+    if tracker == "streams":
         return ["java", "-cp", jars(STREAMS / "jars.xml") / "*", STREAMS / "Counting.java", *arguments]
-    return [sys.executable, "-m", "benchmarks.peer_jobs", name, *arguments]
+    return [sys.executable, "-m", "benchmarks.peer_jobs", tracker, *arguments]
+
+
+class Rate(NamedTuple):
+    """Events a second."""
+
+    by_clock: float
+    by_processor: float  # the worker's own time, which a busy host changes less
 
 
 class Job:
-    def __init__(self, name: str, broker: str, folder: Path, events: Iterator[Event], linger: int = 5) -> None:
+    def __init__(
+        self, tracker: Setup | str, broker: str, folder: Path, events: Iterator[Event], linger: int = 5
+    ) -> None:
+        """`tracker` is ours, or a peer's name."""
         self.prefix, self._events, self._sent = uuid.uuid4().hex[:8], events, 0
-        self._command = _command(name, broker, self.prefix, folder, linger)
+        self._command = _command(tracker, broker, self.prefix, folder, linger)
         self._admin = AdminClient({"bootstrap.servers": broker})
         topics = [NewTopic(f"{self.prefix}.{topic}", PARTITIONS) for topic in ("utterances", "topics", "states")]
         for created in self._admin.create_topics(topics).values():
@@ -99,13 +106,17 @@ class Job:
         yield
         self.process.send_signal(signal.SIGCONT)
 
-    def backlog_rate(self, count: int) -> float:
+    def backlog_rate(self, count: int) -> Rate:
         with self.held():
             self._send(count)
             self._producer.flush()
+            before = self._processor_seconds()
         began = time.perf_counter()
         self._wait()
-        return count / (time.perf_counter() - began)
+        return Rate(count / (time.perf_counter() - began), count / (self._processor_seconds() - before))
+
+    def _processor_seconds(self) -> float:
+        return float(sum(psutil.Process(self.process.pid).cpu_times()[:2]))
 
     def delays(self, seconds: int) -> tuple[float, float]:
         """p50 and p99 in milliseconds, from when an event was due until both its updates have been read."""

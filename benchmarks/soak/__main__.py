@@ -14,7 +14,7 @@ from pathlib import Path
 from threading import Thread
 from typing import NamedTuple
 
-from benchmarks.load import BUNDLE, add_signals, read_turns
+from benchmarks.load import read_turns
 from benchmarks.soak.deployment import MONITOR, WORKERS, Deployment, wait_until
 from benchmarks.soak.monitor import Webhook, calls_not_over, stored_updates
 from benchmarks.soak.traffic import EVENTS_PER_SECOND, Ledger, Load, Subject, undisturbed
@@ -91,7 +91,7 @@ def differences(expected: dict[Subject, int], load: Load, ledger: Ledger) -> dic
 
 def soak(dialogues: Path, count: int, seed: int, folder: Path) -> bool:
     rng = random.Random(seed)
-    add_signals(dialogues, folder)
+    folder.mkdir(exist_ok=True)
     with Webhook() as webhook, closing(Deployment(folder, rng, webhook.url)) as deployment:
         deployment.start()
         load, ledger = Load(deployment.client_options, read_turns(dialogues), seed), Ledger(deployment.client_options)
@@ -101,7 +101,7 @@ def soak(dialogues: Path, count: int, seed: int, folder: Path) -> bool:
         faults = inject(count, rng, deployment, load, ledger)
         load.ending.set()
         sending.join()
-        expected, revisions = undisturbed(load.sent, folder / BUNDLE)
+        expected, revisions = undisturbed(load.sent)
         alerts = {subject: digest for subject, digest in expected.items() if subject[1] == "alert"}
         with suppress(TimeoutError):  # what is missing is counted below
             wait_until(lambda: expected.keys() <= ledger.updates.keys(), "the last updates", 60)

@@ -15,9 +15,10 @@ from confluent_kafka import ConsumerGroupState, KafkaException
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 from confluent_kafka.cimpl import NewTopic
 
-from benchmarks.load import BUNDLE, TURNTRACK, everything
+from benchmarks.load import TURNTRACK
 from benchmarks.soak.relay import Relay
 from deploy.local_kafka import Broker, free_port, three_brokers
+from turntrack_models import SAMPLE_RULES
 
 PREFIX = "soak"
 CHANGELOG = f"{PREFIX}-sessions-changelog"
@@ -48,8 +49,8 @@ class Deployment:
             "topic.metadata.refresh.interval.ms": 1000,
             "log_level": 0,
         }
-        self._commands = {name: ["worker", *everything(folder)] for name in WORKERS}
-        self._commands[MONITOR] = ["monitor", "--model", str(folder / BUNDLE), "--port", str(free_port())]
+        self._commands = {name: ["worker", "--rules", str(SAMPLE_RULES)] for name in WORKERS}
+        self._commands[MONITOR] = ["monitor", "--port", str(free_port())]
         self._commands[MONITOR] += ["--store", str(self.store), "--notify", webhook]
         self._services: dict[str, subprocess.Popen[bytes]] = {}
         self.own_exits = 0

@@ -5,7 +5,6 @@ import json
 import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from threading import Event as Flag
 from typing import Any
 
@@ -111,9 +110,9 @@ class Ledger:
                 self.answered_up_to += 1
 
 
-def undisturbed(events: Sequence[Event], bundle: Path) -> tuple[dict[Subject, int], int]:
+def undisturbed(events: Sequence[Event]) -> tuple[dict[Subject, int], int]:
     """The digest of every update that one process makes of the events, and the number of revisions in them."""
-    tracker, digests, revisions = Tracker(bundle, rules=SAMPLE_RULES), {}, 0
+    tracker, digests, revisions = Tracker(rules=SAMPLE_RULES), {}, 0
     for start in range(0, len(events), 2000):
         for update in msgspec.json.decode(msgspec.json.encode(tracker.track(events[start : start + 2000]))):
             digests[subject_of(update)] = digest_of(update)
