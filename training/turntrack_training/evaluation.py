@@ -7,7 +7,7 @@ from typing import Any
 from turntrack.core.errors import TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
-from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
+from turntrack_training.corpus import Corpus, CorpusLike, read_corpus, utterances_of
 from turntrack_training.scoring.evidence import basis, best_evidence, fair_sample
 from turntrack_training.scoring.provenance import Provenance
 from turntrack_training.scoring.scores import intervals, score, settled_scores, tag_f
@@ -17,7 +17,9 @@ from turntrack_training.topics import served
 
 def evaluate(corpus: CorpusLike, model: Path | str | None = None) -> dict[str, Any]:
     """Scores under "topics", where the bundle has that model and the dialogues have tags, and under "states"."""
-    bundle, corpus, results = Bundle(model), as_corpus(corpus), {}
+    bundle, results = Bundle(model), {}
+    if isinstance(corpus, Path | str):
+        corpus = read_corpus(corpus, bundle.manifest.preparation.preparer())
     if bundle.manifest.topics and any(utterance.tag for utterance in utterances_of(corpus)):
         results["topics"] = _topic_scores(bundle, corpus)
     if bundle.manifest.states:
@@ -60,5 +62,5 @@ def _state_scores(bundle: Bundle, corpus: Corpus) -> dict[str, Any]:
 
     lexicon, model, own_topic = stored.load(bundle)
     bags = lexicon.bags(corpus)
-    states = stored.served(bundle, corpus)[0], model.hindsight(bags).states
+    states = stored.served(bundle, corpus), model.hindsight(bags).states
     return scores.score(corpus, bags, model, own_topic.log_likelihood(bags), *states)

@@ -12,6 +12,7 @@ from turntrack.cli.help import OptionsByHeading
 from turntrack.cli.labels import Encoder
 from turntrack.cli.options import Corpora, File, Json, Model, Seed, output
 from turntrack.cli.options.groups import pairs, with_groups
+from turntrack.cli.options.llm import Llm
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.models.bundle import MAX_STATES, Bundle
 
@@ -43,7 +44,7 @@ def train_topics(
     ] = "default",
     window: Window = None,
     epochs: Epochs = None,
-    vectors: Annotated[str | None, Option(help="random, svd, word2vec, a file of vectors, or hf:NAME.")] = None,
+    vectors: Annotated[str | None, Option(help="encoder, random, svd, word2vec, a file or hf:NAME.")] = None,
     seed: Seed = 0,
     credit: Credit = "",
     as_json: Json = False,
@@ -51,6 +52,7 @@ def train_topics(
 ) -> None:
     """Train a topic tracker on dialogues, of which some have tags. The same command goes on after an interruption."""
     require_extra("train", "torch", "training")
+    corpora.inherit(out)
     corpus, held_out = corpora.read(file), dev and corpora.read(dev)
     from turntrack_training.discovery.topics_file import warnings_about
     from turntrack_training.topics import training
@@ -77,12 +79,13 @@ def train_states(
     file: File,
     out: Out,
     corpora: Corpora,
-    states: Annotated[str | None, Option(metavar="J", help="How many, or auto. [default: 20, or as in --from]")] = None,
+    llm: Llm,
+    states: Annotated[str | None, Option(metavar="J", help="How many, or auto. [default: 20, or as before]")] = None,
     arch: Annotated[str, Option(help="hssm, or hsm for the model without transitions.")] = "hssm",
     method: Annotated[str, Option(help="exact, or paper for contrastive divergence or SAP.")] = "exact",
     restarts: Annotated[int | None, Option(min=1, help="Starts to choose the best of.")] = None,
     earlier: Annotated[
-        Path | None, Option("--from", metavar="DIR", help="Keep the ids and names of this bundle.")
+        Path | None, Option("--from", metavar="DIR", help="Keep the state ids of this bundle. [default: --out]")
     ] = None,
     seed: Seed = 0,
     credit: Credit = "",
@@ -91,7 +94,8 @@ def train_states(
     require_extra("train", "torch", "training")
     if states not in (None, "auto") and not (str(states).isdecimal() and 2 <= int(str(states)) <= MAX_STATES):
         raise TurntrackError(f"--states takes auto, or a number from 2 to {MAX_STATES}")
-    corpus = corpora.read(file)
+    corpora.inherit(out)
+    language_model, corpus = llm.model(), corpora.read(file)
     from turntrack_training.states import training
 
     count = training.suggest_states(corpus, seed) if states == "auto" else int(states) if states else None
@@ -105,6 +109,7 @@ def train_states(
         earlier=earlier,
         seed=seed,
         credit=credit,
+        llm=language_model,
     )
     tables.states(Bundle(out))
 
@@ -113,9 +118,11 @@ def train_states(
 @with_groups
 def train_signals(
     file: File,
-    signals: Annotated[Path, Option(metavar="FILE", help="Each signal's examples, in TOML. `samples` writes one.")],
     out: Out,
     corpora: Corpora,
+    signals: Annotated[
+        Path | None, Option(metavar="FILE", help="Your signals' examples, in TOML. Without it, the ready ones alone.")
+    ] = None,
     encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
@@ -124,7 +131,9 @@ def train_signals(
     from turntrack_training.signals import training
     from turntrack_training.signals.file import read_signals
 
-    read_signals(signals)  # a mistake in it should not wait for the calls to be read
+    corpora.inherit(out)
+    if signals:
+        read_signals(signals)  # a mistake in it should not wait for the calls to be read
     corpus, prepare = corpora.read(file), corpora.preparer()
     tables.signals(training.train_signals(corpus, out, signals=signals, encoder=encoder, seed=seed, prepare=prepare))
 
@@ -132,6 +141,7 @@ def train_signals(
 @with_groups
 def evaluate(file: File, corpora: Corpora, model: Model = None, as_json: Json = False) -> None:
     """Score a bundle on dialogues, through the ONNX graphs that serve it."""
+    corpora.inherit(model)
     corpus = corpora.read(file)
     from turntrack_training import evaluation
 
@@ -164,6 +174,7 @@ def compare(
     require_extra("train", "torch", "comparing")
     if bool(states) == bool(arch or model) or bool(train_file) != bool(arch or states):
         raise TurntrackError("give --model bundles, or --train with --arch names, or --train with --states")
+    corpora.inherit(model[0] if model else None)
     test, corpus = corpora.read(file), corpora.read(train_file) if train_file else []
     if states:
         from turntrack_training.states.comparisons.table import compare_states
@@ -194,6 +205,3 @@ def states(
         print(json.dumps([{"state": index} | state.model_dump() for index, state in enumerate(part.states)]))
     else:
         tables.states(bundle)
-
-
-COMMANDS = (evaluate, compare, states)

@@ -105,8 +105,9 @@ def state_comparison(results: Results) -> None:
 
 
 def states(bundle: Bundle) -> None:
-    rows = ([i, s.name, s.speaker, s.share, " ".join(s.words)] for i, s in enumerate(bundle.state_part().states))
-    table(["state", "name", "speaker", "share", "telling words"], rows)
+    found = bundle.state_part().states
+    rows = ([i, s.name, s.speaker, s.share, " ".join(s.words), s.named_by] for i, s in enumerate(found))
+    table(["state", "name", "speaker", "share", "telling words", "named by"], rows)
 
 
 def findings(results: Results) -> None:

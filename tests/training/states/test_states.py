@@ -4,16 +4,16 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.support import end, made_up, write_lines
+from tests.support import end, made_up, say, write_lines
 from turntrack import Tracker, TurntrackError
 from turntrack.models.bundle import Bundle
 from turntrack_training import evaluate, read_corpus, train_states
 from turntrack_training.chain import normalised
-from turntrack_training.states import fitting, naming, stored
+from turntrack_training.states import fitting, stored
 from turntrack_training.states.comparisons.table import compare_states
 from turntrack_training.states.live import Live
 from turntrack_training.states.starts import refined
-from turntrack_training.states.training import read_bags, suggest_states
+from turntrack_training.states.training import match, read_bags, suggest_states
 
 
 @pytest.fixture
@@ -26,7 +26,17 @@ def test_the_planted_states_are_found_and_named(small_bundle, held_out):
     states = Bundle(small_bundle).state_part().states
     assert [state.speaker for state in states] == ["customer", "agent"] * 2
     assert set(states[3].words[:4]) == {"booked", "confirmed", "ready"} | {states[3].words[3]}
-    assert any(word in states[3].name for word in states[3].words[:3])
+    assert states[3].name.startswith("agent confirms it is done")
+
+
+def test_a_state_has_one_speaker_even_where_both_use_its_words(tmp_path):
+    goodbyes = [("customer", "thanks bye"), ("agent", "thanks bye")]
+    events = made_up(40, topics=1)
+    events += [say(call, text, speaker) for call in {e["session_id"] for e in events} for speaker, text in goodbyes]
+    train_states(write_lines(tmp_path / "calls.jsonl", events), tmp_path / "out", states=5, restarts=1)
+    tracker, speakers = Tracker(tmp_path / "out"), [s.speaker for s in Bundle(tmp_path / "out").state_part().states]
+    swapped = [say("x", events[0]["text"], "agent"), say("x", events[1]["text"], "customer")]
+    assert all(speakers[update.state] == update.speaker for update in tracker.track([*events, *swapped]))
 
 
 def test_live_updates_expect_the_next_state(small_bundle):
@@ -88,15 +98,15 @@ def test_the_suggested_number_is_the_planted_one(corpus_file):
 def test_retraining_keeps_ids_and_names_and_the_topic_model(small_bundle, held_out, tmp_path):
     folder, names = shutil.copytree(small_bundle, tmp_path / "bundle"), ["ask", "query", "answer", "confirm"]
     Bundle(folder).rename_states({str(state): name for state, name in enumerate(names)})
-    assert train_states(held_out, folder, earlier=folder, seed=5) == names
+    assert train_states(held_out, folder, seed=5) == names
     assert [update.name for update in Tracker(folder).track(made_up(1)[:4])[1::2]] == names
     assert Bundle(folder).manifest.topics == Bundle(small_bundle).manifest.topics
-    assert train_states(held_out, folder, earlier=folder, states=5)[:4] == names
+    assert train_states(held_out, tmp_path / "other", earlier=folder, states=5)[:4] == names
 
 
 def test_a_state_that_did_not_persist_gives_up_its_id():
     earlier, states = np.eye(3)[[0, 0, 0, 0, 1, 2, 2, 2]], np.eye(3)[[2, 2, 2, 1, 2, 0, 0, 0]]
-    order, kept = naming.match(earlier, states)
+    order, kept = match(earlier, states)
     assert (order.tolist(), kept) == ([2, 1, 0], {0: 0, 2: 2})
 
 

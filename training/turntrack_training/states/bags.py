@@ -13,6 +13,7 @@ from turntrack_training.corpus import Corpus, common_speakers, utterances_of
 from turntrack_training.vocabulary import word_shares
 
 MAX_WORDS = 3000
+_TOLD_APART = 0.7  # the share of turns whose words give their speaker away
 
 
 @dataclass
@@ -37,6 +38,20 @@ class Bags:
         """[word]: what every model adds to a state's counts. They follow the corpus, and shrink for a small one."""
         totals = self.counts.sum(0) + 1.0
         return np.asarray(min(500, totals.sum() / 40) * normalised(totals))
+
+    @cached_property
+    def parties(self) -> Array:
+        """[turn, party]: one-hot for the speakers who get states of their own, and zeros for any other.
+
+        A party is in most calls and talks in its own way, as an agent does. Two friends who chat share their states.
+        """
+        parties = self.speakers[:, (self.layout.total(self.speakers) > 0).mean(0) > 1 / 2]
+        if parties.shape[1] > 1:
+            words = normalised((self.counts.T @ parties).T + self.pseudo_counts)
+            guessed = (self.counts @ np.log(words).T).argmax(1)
+            if parties[np.arange(len(guessed)), guessed].sum() >= _TOLD_APART * parties.sum():
+                return np.asarray(parties)
+        return parties[:, :0]
 
     def __len__(self) -> int:
         return len(self.layout.lengths)

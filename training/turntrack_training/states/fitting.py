@@ -11,7 +11,7 @@ from turntrack_training.progress import progress
 from turntrack_training.states.bags import Bags
 from turntrack_training.states.hssm import HSSM
 from turntrack_training.states.paper import Approximation
-from turntrack_training.states.starts import LABEL_PRIOR, Start, word_models
+from turntrack_training.states.starts import BARRED, LABEL_PRIOR, Start, rivals, word_models
 
 _OWN_PRECISION = 11.0  # of the Gaussian prior on a dialogue's own weights
 _RIVAL_ORDERS = 3
@@ -31,10 +31,12 @@ def started(bags: Bags, start: Start, sequential: bool) -> HSSM:
     """The HSSM that equals the start's LMHMM."""
     model = HSSM(start.states.shape[1], bags.counts.shape[1], bags.speakers.shape[1], sequential)
     bias = np.log(normalised(bags.pseudo_counts))
+    barred = bags.speakers.T @ bags.parties @ rivals(bags, start.states) > 0  # [speaker, state]
+    by_speaker = np.log(normalised(start.states.T @ bags.speakers + LABEL_PRIOR))
     weights = {
         "word_bias": bias,
         "state_words": np.log(word_models(bags, start.states)) - bias,
-        "state_speakers": np.log(normalised(start.states.T @ bags.speakers + LABEL_PRIOR)),
+        "state_speakers": np.where(barred.T, BARRED, by_speaker),
     }
     if sequential:
         weights |= from_counts(start.transitions)._asdict()
@@ -101,7 +103,7 @@ def fit(bags: Bags, start: Start, recipe: Recipe, seed: int, epochs: int = 6) ->
     for index in progress([i for _ in range(epochs) for i in rng.permutation(len(batches))], "fitting the states"):
         batch, own = batches[index], owns[index].dense()
         prior = (model.word_logits().log_softmax(2).mean(0) @ pseudo_counts).sum()
-        prior = prior + LABEL_PRIOR * model.state_speakers.log_softmax(1).sum()
+        prior = prior + LABEL_PRIOR * model.state_speakers.log_softmax(1).clamp(min=BARRED / 2).sum()
         total = objective(batch, own).sum() + prior * len(batch) / len(bags)
         if recipe.order_weight:
             total = total + recipe.order_weight * _order_likelihood(model, batch, rng)

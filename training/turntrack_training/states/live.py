@@ -9,6 +9,7 @@ from turntrack_training.chain import Array, forward, normalised, transition_coun
 from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder
 from turntrack_training.states.bags import Bags
 from turntrack_training.states.hssm import HSSM
+from turntrack_training.states.naming.fit import NameFit
 
 _TRANSITION_PRIOR = 0.1
 
@@ -35,36 +36,35 @@ class Live(NamedTuple):
         filtered = forward(self.model.chain, self.model.evidence(bags).numpy(), bags.layout).filtered
         return normalised(filtered * self.backward)
 
-    def encoder_graph(self) -> bytes:
-        """Padded tokens [position, utterance] to each state's evidence. The bias in each row scales it by length."""
+    def encoder_graph(self, fit: NameFit) -> bytes:
+        """Padded tokens [position, utterance] to each state's evidence, and then to that for each state's name.
+
+        The bias in each row scales the evidence by length.
+        """
         g, table = GraphBuilder(), (self.model.state_words.T + self.model.state_bias).detach().numpy()
-        table = np.pad(table - table.mean(1, keepdims=True), ((1, 0), (0, 0)))
+        table = np.pad(np.c_[table - table.mean(1, keepdims=True), fit.table], ((1, 0), (0, 0)))
         rows = g.op("Gather", table, g.input("tokens", INT, ["position", "utterance"]))
         return g.serialize({"features": (g.op("ReduceSum", rows, [0], keepdims=0), FLOAT, ["utterance", len(table.T)])})
 
-    def step_graph(self) -> bytes:
+    def step_graph(self, fit: NameFit) -> bytes:
         """Carries the forward message, the expected state and Viterbi's scores, each as they reach the next turn.
 
         It has no Exp or Log, whose last bit in ONNX Runtime depends on a value's place in the batch.
         """
         g, chain, size = GraphBuilder(), self.model.chain, len(self.backward)
-        features, speakers = g.input("features", FLOAT, ["session", size]), g.input("speakers", INT, ["session"])
+        features, for_names = g.split(g.input("features", FLOAT, ["session", 2 * size]), [size] * 2)
+        speakers = g.input("speakers", INT, ["session"])
         reached, expected, scores = g.split(g.input("carry", FLOAT, ["session", 3 * size]), [size] * 3)
         by_speaker = np.pad(self.model.state_speakers.detach().log_softmax(1).numpy().T, ((1, 0), (0, 0)))
         moves = normalised(self.transitions[:, :-1] + _TRANSITION_PRIOR)
-
-        def total(values: str) -> str:
-            return g.op("MatMul", values, np.ones((size, 1)))
-
-        def shares(values: str) -> str:
-            return g.op("Div", values, total(values))
 
         def best_of(values: str, bonus: Array) -> str:
             return g.op("ArgMax", g.op("Add", values, bonus), axis=1, keepdims=0)
 
         evidence = g.op("Add", features, g.op("Gather", by_speaker, speakers))
-        filtered = shares(g.op("Mul", g.op("Softmax", evidence), reached))
-        posterior = shares(g.op("Mul", filtered, self.backward))
+        filtered = g.normalised(g.op("Mul", g.op("Softmax", evidence), reached), size)
+        posterior = g.normalised(g.op("Mul", filtered, self.backward), size)
+        fits = g.op("Sigmoid", g.op("Add", for_names, fit.bias))
         following = g.op("MatMul", posterior, moves[:-1])
         scores = g.op("Add", scores, evidence)
         scores = g.op("Sub", scores, g.op("ReduceMax", scores, [1]))
@@ -73,10 +73,11 @@ class Live(NamedTuple):
         outputs = {
             "posterior": (posterior, FLOAT, ("session", size)),
             "following": (following, FLOAT, ("session", size)),
-            "expected": (total(g.op("Mul", posterior, expected)), FLOAT, ("session", 1)),
+            "expected": (g.total(g.op("Mul", posterior, expected), size), FLOAT, ("session", 1)),
             "pointers": (g.op("ArgMax", paths, axis=2, keepdims=0), INT, ("session", size)),
             "best": (best_of(scores, np.log(self.backward)), INT, ("session",)),
             "last": (best_of(scores, chain.end), INT, ("session",)),
+            "fit": (g.op("GatherElements", fits, g.op("ArgMax", posterior, axis=1), axis=1), FLOAT, ("session", 1)),
             "carried": (g.op("Concat", *onward, axis=1), FLOAT, ("session", 3 * size)),
         }
         return g.serialize(outputs, carry=np.r_[np.exp(chain.start), moves[-1], chain.start])

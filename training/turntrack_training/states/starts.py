@@ -1,6 +1,5 @@
 """Where training starts: an LMHMM fitted with too many states, whose most alike states are then merged."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,8 @@ SURPLUS = 3
 ROUNDS = 15
 PLACES = 8
 LABEL_PRIOR = 0.5  # pseudo-counts for a speaker or a place in a state
+BARRED = -1e4  # nats for a party's turn in another party's state, which no words make up for
+_LAST_RESORT = 1e12  # nats for joining two parties' states
 
 
 class Start(NamedTuple):
@@ -36,20 +37,37 @@ def word_models(bags: Bags, states: Array) -> Array:
     return normalised((bags.counts.T @ states).T + bags.pseudo_counts)
 
 
+def rivals(bags: Bags, states: Array) -> Array:
+    """[party, state]: whether the state is another party's."""
+    turns = bags.parties.T @ states
+    return np.asarray((turns == 0) & turns.any(0))
+
+
+def by_party(bags: Bags, states: Array, count: int) -> Array:
+    """Each state split into one for each party that it has turns of, if `count` states are enough for the parties."""
+    if not 0 < bags.parties.shape[1] <= count:
+        return states
+    shares = normalised(bags.parties + ~bags.parties.any(1, keepdims=True))  # any other speaker may be in any state
+    pieces = (shares[:, :, None] * states[:, None]).reshape(len(states), -1)
+    return np.asarray(pieces[:, (bags.parties.T @ states).ravel() > 0])
+
+
 def refined(bags: Bags, states: Array, labels: Array, rounds: int = ROUNDS) -> Start:
-    """EM for an LMHMM whose turns also show one-hot `labels`."""
-    layout = bags.layout
+    """EM for an LMHMM whose turns also show one-hot `labels`. A state that is one party's stays so."""
+    layout, barred = bags.layout, BARRED * bags.parties @ rivals(bags, states)
     later = np.delete(np.arange(len(states)), layout.first)
     smoothed = Smoothed(np.zeros(1), states, states[later - 1].T @ states[later])
     for _ in range(rounds):
-        evidence = bags.counts @ np.log(word_models(bags, smoothed.states)).T
+        evidence = barred + bags.counts @ np.log(word_models(bags, smoothed.states)).T
         evidence += labels @ np.log(normalised(smoothed.states.T @ labels + LABEL_PRIOR)).T
         smoothed = smooth(from_counts(transition_counts(smoothed, layout)), evidence, layout)
     return Start(smoothed.states, transition_counts(smoothed, layout), float(smoothed.log_total.sum()))
 
 
-def merged(states: Array, count: int, observed: Sequence[Array]) -> Array:
-    """Join, again and again, the two states whose union loses the least likelihood of the `observed` counts."""
+def merged(bags: Bags, states: Array, count: int, *labels: Array) -> Array:
+    """Join, again and again, the two states of one party whose union loses the least likelihood of words and labels."""
+    observed, others = [bags.counts, *labels], rivals(bags, states)
+    apart = (others[:, :, None] != others[:, None]).any(0)
     edges = np.cumsum([0, *(block.shape[1] for block in observed[:-1])])
     counts, groups = np.hstack([(block.T @ states).T for block in observed]), np.eye(states.shape[1])
 
@@ -61,24 +79,26 @@ def merged(states: Array, count: int, observed: Sequence[Array]) -> Array:
     losses = np.array([alone[state] + alone - fit(row + counts) for state, row in enumerate(counts)])
     while len(counts) > count:
         np.fill_diagonal(losses, np.inf)
-        keep, drop = sorted(np.unravel_index(losses.argmin(), losses.shape))
+        keep, drop = sorted(np.unravel_index((losses + _LAST_RESORT * apart).argmin(), losses.shape))
         counts[keep] += counts[drop]
         groups[keep] += groups[drop]
         counts, groups, alone = (np.delete(array, drop, 0) for array in (counts, groups, alone))
-        losses = np.delete(np.delete(losses, drop, 0), drop, 1)
+        losses, apart = (np.delete(np.delete(pairs, drop, 0), drop, 1) for pairs in (losses, apart))
         alone[keep] = fit(counts[keep])
         losses[keep] = losses[:, keep] = alone[keep] + alone - fit(counts[keep] + counts)
     return np.asarray(states @ groups.T)
 
 
 def _fresh(bags: Bags, count: int, rng: np.random.Generator) -> Start:
-    """States begin as stretches of the call, and speakers come in last: from the first they would halve the states."""
+    """States begin as stretches of the call, and are split by speaker only once their words have shaped them."""
     layout, many = bags.layout, min(SURPLUS * count, count + 60)
     place = (layout.depth + 0.5) / layout.lengths[layout.owner]
     distance = np.abs(place[:, None] - (np.arange(many) + 0.5) / many)
     places = np.eye(PLACES)[(place * PLACES).astype(int)]
-    states = refined(bags, softmax(rng.normal(size=distance.shape) - 10 * distance), places).states
-    states = refined(bags, merged(states, count, [bags.counts, places]), places).states
+    states = by_party(
+        bags, refined(bags, softmax(rng.normal(size=distance.shape) - 10 * distance), places).states, count
+    )
+    states = refined(bags, merged(bags, states, count, places), places).states
     return refined(bags, states, bags.speakers, 3)
 
 
@@ -95,4 +115,4 @@ def start_from(bags: Bags, states: Array, count: int, seed: int) -> Start:
         largest = states.sum(0).argmax()
         states = np.c_[states, states[:, largest] * rng.random(len(states))]
         states[:, largest] -= states[:, -1]
-    return refined(bags, merged(states, count, [bags.counts]), bags.speakers)
+    return refined(bags, merged(bags, by_party(bags, states, count), count), bags.speakers)

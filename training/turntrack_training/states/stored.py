@@ -38,9 +38,7 @@ def load(bundle: Bundle) -> tuple[Lexicon, HSSM, OwnTopic]:
     return lexicon, model, own_topic
 
 
-def served(bundle: Bundle, corpus: Corpus) -> tuple[Array, Array]:
-    """Each turn's live posterior and surprise, through the graphs that serve."""
+def served(bundle: Bundle, corpus: Corpus) -> Array:
+    """Each turn's live posterior, through the graphs that serve."""
     model = StateModel(bundle)
-    outputs = [model.infer(turns) for turns in as_turns(corpus, model.part.window)]
-    posteriors, expected = (np.concatenate([output[place] for output in outputs]).astype(float) for place in (0, 2))
-    return posteriors, np.abs(np.log(expected.ravel()))
+    return np.concatenate([model.infer(turns)[0] for turns in as_turns(corpus, model.part.window)]).astype(float)

@@ -4,15 +4,19 @@ import logging
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from turntrack.core.errors import TurntrackError
-from turntrack.models.bundle import MAX_STATES, Bundle, StatePart, check_writable
-from turntrack_training.chain import forward, from_counts, log_length
+from turntrack.llm.client import LanguageModel
+from turntrack.models.bundle import MANIFEST, MAX_STATES, Bundle, StatePart, check_writable, locate
+from turntrack_training.chain import Array, forward, from_counts, log_length
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
-from turntrack_training.states import fitting, naming, starts, stored
+from turntrack_training.states import fitting, starts, stored
 from turntrack_training.states.bags import Bags, Lexicon
 from turntrack_training.states.live import Live
+from turntrack_training.states.naming import describing
+from turntrack_training.states.naming.fit import NameFit
 from turntrack_training.states.prediction import OwnTopic
 
 log = logging.getLogger(__name__)
@@ -20,6 +24,8 @@ STATES = 20
 WINDOW = 10  # turns from which a call's state is found again under a new bundle
 CANDIDATES = (40, 30, 25, 20, 15, 12, 10, 8, 6, 5, 4, 3, 2)
 ENOUGH = 0.85
+PERSISTS = 0.5  # the overlap, as Dice's coefficient, at which a state is still the same one
+_KNOWN_SHARE = 0.7
 
 
 def train_states(
@@ -33,28 +39,32 @@ def train_states(
     earlier: Path | str | None = None,
     seed: int = 0,
     credit: str = "",
+    llm: LanguageModel | None = None,
 ) -> list[str]:
     """Train a state model into the bundle `out`, and give the states' names.
 
-    With `earlier`, training starts from that bundle, and the states that persist keep their ids and names.
+    The states of the bundle `earlier`, or else those that `out` has already, keep their ids and names where they
+    persist. `llm` writes the names that no user gave.
     """
-    recipe, before = _recipe(arch.lower(), method.lower()), Bundle(earlier) if earlier else None
+    recipe, out = _recipe(arch.lower(), method.lower()), Path(out)
+    check_writable(out)
+    before = Bundle(earlier) if earlier else _with_states(out)
     count = states or (len(before.state_part().states) if before else STATES)
     corpus = as_corpus(corpus)
     lexicon, bags = read_bags(corpus, count)
-    check_writable(Path(out))
-    if before:
-        old = stored.served(before, corpus)[0]
+    old = stored.served(before, corpus) if before else None
+    if before and old is not None and _can_read(before, lexicon, bags):
         start = starts.start_from(bags, old, count, seed)
     else:
         start = starts.best_start(bags, count, seed, restarts or starts.RESTARTS)
     model = fitting.fit(bags, start, recipe, seed)
 
-    live, kept = Live.of(model, bags), {}
-    if before:
-        order, old_ids = naming.match(old, live.posteriors(bags))
-        kept = {state: before.state_part().names[old_id] for state, old_id in old_ids.items()}
-        log.info("%d of %d states persist", len(kept), old.shape[1])
+    continued = {}
+    if before and old is not None:
+        order, old_ids = match(old, Live.of(model, bags).posteriors(bags))
+        continued = {state: before.state_part().states[old_id] for state, old_id in old_ids.items()}
+        if lost := [str(state) for state in range(old.shape[1]) if old_ids.get(state) != state]:
+            log.warning("the states with these ids did not persist, so check any rule on them: %s", ", ".join(lost))
     else:  # ids in the order in which calls reach the states
         found, layout = model.hindsight(bags).states, bags.layout
         order = ((layout.depth / layout.lengths[layout.owner]) @ found / (found.sum(0) + 1e-9)).argsort()
@@ -62,27 +72,52 @@ def train_states(
     live, own_topic = Live.of(model, bags), OwnTopic(model)
     own_topic.fit(bags)
 
+    found = model.hindsight(bags).states
+    described, is_true, keywords = describing.describe(corpus, lexicon, bags, found, continued)
+    if llm:
+        describing.rename_by(llm, described, keywords, found.argmax(1))
+    fit = NameFit.of(bags, is_true)
     part = StatePart(
         speakers=lexicon.speakers,
         window=WINDOW,
-        states=naming.describe(corpus, lexicon, bags, model.hindsight(bags).states, kept),
+        states=described,
         transitions=live.transitions.round(1).tolist(),
         settings={"arch": arch.lower(), "method": method.lower(), "seed": seed, "sessions": len(corpus)},
         credit=credit,
-        privacy=corpus[0].privacy,
+        preparation=corpus[0].preparation,
     )
-    if before:
-        for state, old_id in old_ids.items():
-            part.states[state].former_names = before.state_part().states[old_id].former_names
     files = {
-        "encoder.onnx": live.encoder_graph(),
-        "step.onnx": live.step_graph(),
+        "encoder.onnx": live.encoder_graph(fit),
+        "step.onnx": live.step_graph(fit),
         "vocabulary.json": vocabulary_file(lexicon.shares),
         stored.WEIGHTS: stored.weights_file(model, own_topic),
     }
-    with staged(Path(out), part, files) as bundle:
-        require_agreement(live.posteriors(bags), stored.served(bundle, corpus)[0])
+    with staged(out, part, files) as bundle:
+        require_agreement(live.posteriors(bags), stored.served(bundle, corpus))
     return part.names
+
+
+def _with_states(folder: Path) -> Bundle | None:
+    bundle = Bundle(folder) if (locate(folder) / MANIFEST).exists() else None
+    return bundle if bundle and bundle.manifest.states else None
+
+
+def _can_read(bundle: Bundle, lexicon: Lexicon, bags: Bags) -> bool:
+    """Whether its state model knows most words of these calls. One for another language would be a poor start."""
+    known, uses = bundle.word_shares(bundle.state_part()), bags.counts.sum(0)[1:]
+    return bool(uses[[word in known for word in lexicon.shares]].sum() > _KNOWN_SHARE * uses.sum())
+
+
+def match(earlier: Array, states: Array) -> tuple[Array, dict[int, int]]:
+    """An order for the new states under which those that persist keep their ids, and the old id at each of those."""
+    overlap = 2 * (earlier.T @ states) / (earlier.sum(0)[:, None] + states.sum(0) + 1e-9)
+    overlap[overlap < PERSISTS] = 0
+    pairs = [(int(o), int(n)) for o, n in zip(*linear_sum_assignment(-overlap), strict=True) if overlap[o, n]]
+    count = states.shape[1]
+    placed = {old: new for old, new in pairs if old < count}
+    rest = iter(new for new in range(count) if new not in placed.values())
+    order = [placed[place] if place in placed else next(rest) for place in range(count)]
+    return np.array(order), {order.index(new): old for old, new in pairs}
 
 
 def _recipe(arch: str, method: str) -> fitting.Recipe:
