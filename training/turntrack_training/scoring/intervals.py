@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import stdtrit
 
 
 def share_interval(hits_by_call: ArrayLike, sizes_by_call: ArrayLike, level: float = 0.95) -> tuple[float, float]:
@@ -20,7 +20,7 @@ def share_interval(hits_by_call: ArrayLike, sizes_by_call: ArrayLike, level: flo
     variance = calls / (calls - 1) * np.square(hits - share * sizes).sum() / sizes.sum() ** 2
     independent = min(sizes.sum(), share * (1 - share) / variance) if variance > 1e-12 else calls
 
-    quantile = stats.t.ppf((1 + level) / 2, calls - 1)
+    quantile = stdtrit(calls - 1, (1 + level) / 2)
     pull = quantile**2 / independent  # towards a half
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
