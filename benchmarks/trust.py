@@ -19,7 +19,7 @@ from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import Coder
-from turntrack_training.topics.counts.familiarity import fit_familiarity
+from turntrack_training.topics.familiarity.chain import fit_familiarity
 from turntrack_training.topics.training_set import tags_of, with_dev
 
 

@@ -6,6 +6,7 @@ from functools import partialmethod
 
 import numpy as np
 import pytest
+import torch
 from gensim.models import Doc2Vec, Word2Vec
 
 from tests.support import made_up, write_lines
@@ -16,6 +17,7 @@ from turntrack.models.topics import TopicModel
 from turntrack_training import evaluate, read_corpus, staging, train_topics
 from turntrack_training.topics import architectures, export, served, trainer, training
 from turntrack_training.topics.comparisons.table import compare_topics
+from turntrack_training.topics.network import Encoder, Words
 from turntrack_training.topics.vectors import word_vectors
 
 
@@ -46,11 +48,26 @@ def test_pytorch_on_whole_dialogues_equals_onnx_turn_by_turn(
     (_, network, coder, decoding, *_), corpus = saved, read_corpus(held_out)
     corpus[0].utterances[1] = replace(corpus[0].utterances[1], text="", tokens=[])
     model = TopicModel(Bundle(tmp_path / "out"))
-    batched = served.probabilities(model, corpus)
+    batched = served.infer(model, corpus)
     monkeypatch.setattr(staging, "_BATCH_TURNS", 1)
-    singly = served.probabilities(model, corpus)
-    np.testing.assert_allclose(singly, training._newest(network, coder, decoding, corpus)[:, -1], atol=1e-4)
-    np.testing.assert_array_equal(singly, batched)
+    singly = served.infer(model, corpus)
+    trained = training._newest(network, coder, decoding, corpus)[:, -1]
+    np.testing.assert_allclose(singly.probabilities, trained, atol=1e-4)
+    np.testing.assert_array_equal(singly.probabilities, batched.probabilities)
+    np.testing.assert_array_equal(singly.unfamiliar, batched.unfamiliar)
+
+
+def test_the_table_lookup_is_a_convolution_with_the_same_gradients():
+    torch.manual_seed(0)
+    encoder = Encoder(9, architectures.Neural(dimensions=4, widths=(1, 3), filters=5))
+    tokens, starts = torch.tensor([0, 0, 0, 4, 2, 4, 7, 0, 0, 0, 0, 0, 0, 8, 0, 0]), [0, 7, 10]
+    vectors, values = encoder.embedding(tokens), []
+    for width, layer in zip(encoder.widths, encoder.filters, strict=True):
+        values.append(layer(torch.stack([vectors[place : place + width].flatten() for place in range(14)])))
+    plain = torch.stack([turn.amax(0) for turn in torch.cat(values, 1).tensor_split(starts[1:])]).relu()
+    quick = encoder(Words(encoder.embedding(torch.arange(9)), tokens), torch.tensor(starts))
+    torch.testing.assert_close(quick, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(out.sum(), encoder.parameters()) for out in (quick, plain)))
 
 
 def test_the_bundle_keeps_warnings_about_its_labels_and_adds_one_for_poor_scores(small_bundle, tmp_path, small_sizes):

@@ -6,8 +6,9 @@ from hashlib import blake2b
 
 from turntrack.models.bundle import Bundle
 from turntrack_training.corpus import Corpus, Dialogue
+from turntrack_training.scoring.evidence import is_checked
 
-ROLE = "learned-from.json"
+_PERSONS, _OTHERS = "learned-from.json", "trained-on.json"
 
 
 def digest(dialogue: Dialogue) -> str:
@@ -16,22 +17,34 @@ def digest(dialogue: Dialogue) -> str:
     return blake2b(wording.encode(errors="replace"), digest_size=6).hexdigest()
 
 
-def provenance_file(learned_from: Corpus, cross_validated: Mapping[str, Sequence[str]]) -> bytes:
-    """For each call that a person labelled: its tags from a model that did not see those labels, or null."""
-    digests = [digest(dialogue) for dialogue in learned_from if any(said.by_person for said in dialogue.utterances)]
-    record = {call: cross_validated.get(call) for call in digests}
-    return json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode()
+def provenance_files(train: Corpus, cross_validated: Mapping[str, Sequence[str]]) -> dict[str, bytes]:
+    """The calls that a person labelled, each with its cross-validated tags or null; and a list of the other calls."""
+    persons, others = {}, []
+    for dialogue in train:
+        call = digest(dialogue)
+        if any(said.by_person for said in dialogue.utterances):
+            persons[call] = cross_validated.get(call)
+        else:
+            others.append(call)
+    records = {_PERSONS: persons, _OTHERS: others}
+    return {role: json.dumps(calls, separators=(",", ":")).encode() for role, calls in records.items()}
 
 
 class Provenance:
     def __init__(self, bundle: Bundle) -> None:
         part = bundle.topic_part()
-        self.is_recorded = ROLE in part.files  # a bundle of the first release does not say
-        self._calls: dict[str, list[str] | None] = json.loads(bundle.read(part, ROLE)) if self.is_recorded else {}
+        self.is_recorded = _PERSONS in part.files  # older bundles lack one file, or both
+        records = {role: json.loads(bundle.read(part, role)) for role in (_PERSONS, _OTHERS) if role in part.files}
+        self._calls: dict[str, list[str] | None] = records.get(_PERSONS, {})
+        self._trained = {*self._calls, *records.get(_OTHERS, ())}
+
+    def was_trained_on(self, dialogue: Dialogue) -> bool:
+        """Whether training saw the call, with anyone's labels."""
+        return digest(dialogue) in self._trained
 
     def has_learned(self, dialogue: Dialogue) -> bool:
-        """Whether training saw a person's labels for this call."""
-        return digest(dialogue) in self._calls
+        """Whether training saw the labels that the call has. A person's are new if it saw only a machine's."""
+        return digest(dialogue) in (self._calls if is_checked(dialogue) else self._trained)
 
     def unseen_tags(self, dialogue: Dialogue, tags: list[str]) -> list[str] | None:
         """Settled tags that may fairly be set against a person's.

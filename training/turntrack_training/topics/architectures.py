@@ -19,7 +19,7 @@ class Linear:
 class Neural:
     window: int = 10
     # An utterance is pooled from filters over word vectors, or else is its doc2vec vector.
-    vectors: str = "word2vec"  # or "random", "svd", "doc2vec", a file of vectors, or "hf:NAME"
+    vectors: str = "word2vec"  # or "random", "svd", "encoder", "doc2vec", a file of vectors, or "hf:NAME"
     dimensions: int = 300
     widths: tuple[int, ...] = (3, 4, 5)
     filters: int = 100
@@ -33,6 +33,8 @@ class Neural:
     # Beyond the paper.
     word_dropout: float = 0.0
     turn_dropout: float = 0.0
+    reads_meaning: bool = False  # each turn's sentence vector, where the language has an encoder
+    wording_dropout: float = 0.0  # of turns that are then shown by that vector alone
     adversarial: float = 0.0  # length of the worst-case nudge to each utterance's word vectors
     act_weight: float = 0.0  # of predicting the dialogue act too, where the corpus has acts
     foresight_weight: float = 0.0  # of predicting the next turn's common words too
@@ -83,7 +85,7 @@ ARCHITECTURES: dict[str, Architecture] = {
     "lrcn": Neural(cell="lstm"),
     "bi-lrcn": Neural(cell="lstm", bidirectional=True),
     "default": Neural(
-        vectors="svd",
+        vectors="encoder",
         dimensions=64,
         widths=(1, 2, 3),
         filters=96,
@@ -95,6 +97,8 @@ ARCHITECTURES: dict[str, Architecture] = {
         dropout=0.3,
         word_dropout=0.1,
         turn_dropout=0.1,
+        reads_meaning=True,
+        wording_dropout=0.2,
         adversarial=1.0,
         act_weight=0.15,
         foresight_weight=0.3,
@@ -106,6 +110,13 @@ ARCHITECTURES: dict[str, Architecture] = {
         lags=2,
     ),
 }
+
+
+def quicker(architecture: Architecture) -> Architecture:
+    """With a quarter of the training, unless the user chose the epochs. That costs under a point of tag F."""
+    if isinstance(architecture, Neural) and architecture.turn_budget:
+        return replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
+    return architecture
 
 
 def choose(name: str, window: int | None = None, epochs: int | None = None, vectors: str | None = None) -> Architecture:

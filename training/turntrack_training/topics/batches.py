@@ -1,6 +1,6 @@
 """Dialogues as tensors. Tokens lie end to end, so that no batch computes padding."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,9 @@ import torch
 from torch import Tensor
 
 from turntrack.intake.text import PADDING, Vocabulary
-from turntrack_training.corpus import Corpus, Dialogue, common_speakers, utterances_of
+from turntrack.models.encoder import Encoder
+from turntrack_training.chain import Array
+from turntrack_training.corpus import Corpus, Dialogue, Utterance, common_speakers, utterances_of
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.vectors import Doc2Vec
 from turntrack_training.vocabulary import word_shares
@@ -25,6 +27,7 @@ class Batch(NamedTuple):
     speakers: Tensor
     tags: Tensor
     acts: Tensor
+    meanings: Tensor  # [turn, dimension]: sentence vectors, of no dimensions without an encoder
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device) for tensor in self))
@@ -36,7 +39,10 @@ class Batch(NamedTuple):
 class Coder:
     """The vocabulary, speakers and labels of one training run."""
 
-    def __init__(self, corpus: Corpus, tags: list[str], architecture: Neural, seed: int) -> None:
+    def __init__(
+        self, corpus: Corpus, tags: list[str], architecture: Neural, seed: int, encoder: Encoder | None = None
+    ) -> None:
+        self.encoder = encoder if architecture.reads_meaning else None
         utterances = utterances_of(corpus)
         self.shares = word_shares(
             [[t for u in dialogue.utterances for t in u.tokens] for dialogue in corpus], 2, MAX_WORDS
@@ -73,7 +79,15 @@ class Coder:
             torch.tensor([self._speaker_ids.get(utterance.speaker.casefold(), 0) for utterance in utterances]),
             torch.tensor([self._tag_ids.get(utterance.tag, IGNORED) for utterance in utterances]),
             torch.tensor([self._act_ids.get(utterance.act, IGNORED) for utterance in utterances]),
+            torch.tensor(meanings_of(utterances, self.encoder)),
         )
+
+
+def meanings_of(utterances: Sequence[Utterance], encoder: Encoder | None) -> Array:
+    """[turn, dimension]: their sentence vectors."""
+    if encoder is None:
+        return np.empty((len(utterances), 0), np.float32)
+    return encoder.cached([said.text for said in utterances], [said.tokens for said in utterances])
 
 
 def grouped(dialogues: Corpus, turns: int) -> Iterator[list[Dialogue]]:

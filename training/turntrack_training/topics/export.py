@@ -12,7 +12,7 @@ from turntrack_training.chain import Array
 from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder, Shape
 from turntrack_training.topics.counts.bags import row_sums
 from turntrack_training.topics.counts.blend import Blend
-from turntrack_training.topics.network import Encoder, Network, Recurrence
+from turntrack_training.topics.network import MEANING_SCALE, Encoder, Network, Recurrence
 
 
 def encoder_graph(network: Network, temperature: float) -> bytes:
@@ -37,7 +37,7 @@ def encoder_graph(network: Network, temperature: float) -> bytes:
     features = g.op("Relu", g.op("Concat", *pooled, axis=1))
     if gru := network.gru:  # its gates and its heads are linear in the features, so a repeated line pays once
         to_gates, to_heads = gru.get_parameter("weight_ih_l0"), _heads(network, temperature)
-        weight = torch.cat([to_gates[:, : network.features], to_heads[:, gru.hidden_size :]])
+        weight = torch.cat([to_gates[:, : network.features], to_heads[:, gru.hidden_size :][:, : network.features]])
         features = g.op("MatMul", features, weight.T)
     table = np.hstack(_word_tables(encoder))  # its sums ride behind the features, to spare a third graph
     encoded = g.op("Concat", features, row_sums(g, tokens, table), axis=1)
@@ -76,12 +76,19 @@ def step_graph(network: Network, temperature: float) -> bytes:
     own = _feature_sizes(network)
     encoded = g.input("features", FLOAT, ["session", a.context, sum(own + columns)])
     speakers = g.input("speakers", INT, ["session", a.context])
+    vectors = g.input("vectors", FLOAT, ["session", network.meanings]) if network.meanings else None
     carried = dict(zip(initial, g.split(g.input("carry", FLOAT, ["session", sum(sizes)]), sizes), strict=True))
     last_turn = g.split(g.op("Gather", encoded, a.context - 1, axis=1), own + columns)
     word_sums, heads = last_turn[len(own) :], _heads(network, temperature)
 
     if gru := network.gru:
         gates_by_words, logits_by_words = last_turn[: len(own)]
+        if vectors:
+            to_gates = gru.get_parameter("weight_ih_l0")[:, network.features :][:, : network.meanings]
+            weight = MEANING_SCALE * torch.cat([to_gates, heads[:, -network.meanings :]])
+            gates_by_meaning, logits_by_meaning = g.split(g.op("MatMul", vectors, weight.T), own)
+            gates_by_words = g.op("Add", gates_by_words, gates_by_meaning)
+            logits_by_words = g.op("Add", logits_by_words, logits_by_meaning)
         carried["gru"] = _carried(g, network, gru, gates_by_words, speakers, carried["gru"])
         logits = g.op("Add", g.op("MatMul", carried["gru"], heads[:, : gru.hidden_size].T), logits_by_words)
     else:
@@ -96,7 +103,7 @@ def step_graph(network: Network, temperature: float) -> bytes:
         newest, count = _blended(g, blend, places, word_sums[1], carried), HORIZON + 1
     else:
         newest, count = g.op("Reshape", g.op("Concat", *places, axis=1), [-1, len(places), tags]), len(places)
-    unfamiliar, named, carried["familiarity"] = familiarity.step(g, word_sums[0], carried["familiarity"])
+    unfamiliar, named, carried["familiarity"] = familiarity.step(g, word_sums[0], vectors, carried["familiarity"])
 
     outputs: dict[str, tuple[str, int, Shape]] = {
         "probabilities": (g.op("Gather", newest, count - 1, axis=1), FLOAT, ("session", tags)),
@@ -136,7 +143,7 @@ def _lstm_cell(g: GraphBuilder, gates: str, cell: str | None, units: int) -> tup
 
 def _carried(g: GraphBuilder, network: Network, gru: nn.GRU, by_words: str, speakers: str, carry: str) -> str:
     weights, units = {name: value.detach().numpy() for name, value in gru.named_parameters()}, gru.hidden_size
-    from_speaker = weights["weight_ih_l0"][:, network.features :]
+    from_speaker = weights["weight_ih_l0"][:, -network.speakers :]
     biases = g.op("Gather", from_speaker.T + weights["bias_ih_l0"], g.op("Squeeze", speakers, [1]))
     gates, candidate = g.split(g.op("Add", by_words, biases), [2 * units, units])
     more, recalled = g.split(g.linear(carry, weights["weight_hh_l0"], weights["bias_hh_l0"]), [2 * units, units])

@@ -10,10 +10,17 @@ from turntrack.intake.text import PADDING, UNKNOWN
 from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import IGNORED, Batch, Coder
 from turntrack_training.topics.counts.blend import Blend
-from turntrack_training.topics.counts.familiarity import Familiarity
+from turntrack_training.topics.familiarity.chain import Familiarity
 
+MEANING_SCALE = 6.0  # a sentence vector has length 1, which the pooled features would drown
 _FORESEEN_WORDS = 512
 _LAG_WEIGHT = 0.5  # of each lag's loss, beside the live tag's
+_MAX = 2  # the mode of embedding_bag that also gives the rows which it chose
+
+
+class Words(NamedTuple):
+    vectors: Tensor  # [word, dimension]; or each turn's doc2vec vector
+    rows: Tensor  # [token]: its row in `vectors`
 
 
 class Encoder(nn.Module):
@@ -32,13 +39,23 @@ class Encoder(nn.Module):
         self.blend: Blend | None = None
         self.filters = nn.ModuleList(nn.Linear(m * architecture.dimensions, architecture.filters) for m in self.widths)
 
-    def forward(self, vectors: Tensor, starts: Tensor) -> Tensor:
-        """[token, dimension] to [turn, feature]."""
-        widest, dimensions = max(self.widths), vectors.shape[1]
-        places = len(vectors) - widest + 1
-        windows = torch.cat([vectors[shift : shift + places] for shift in range(widest)], 1)
-        maps = torch.cat([f(windows[:, : m * dimensions]) for m, f in zip(self.widths, self.filters, strict=True)], 1)
-        return F.embedding_bag(torch.arange(places, device=maps.device), maps.float(), starts, mode="max").relu()
+    def forward(self, words: Words, starts: Tensor) -> Tensor:
+        """[turn, feature]. A filter's value is a sum of table entries, one for each word under it.
+
+        The best window is found without gradients, and only its entries are added up again with them. That takes a
+        third of the time of a plain convolution.
+        """
+        places = torch.arange(len(words.rows) - max(self.widths) + 1, device=starts.device)
+        pooled = []
+        for width, layer in zip(self.widths, self.filters, strict=True):
+            assert isinstance(layer, nn.Linear)
+            table = F.linear(words.vectors, torch.cat(layer.weight.chunk(width, 1))).float()
+            table = table.view(-1, layer.out_features)  # [word x place under the filter, filter]
+            windows = width * words.rows.unfold(0, width, 1)[: len(places)] + places.new_tensor(range(width))
+            values = F.embedding_bag(windows, table.detach(), mode="sum")
+            best = torch.embedding_bag(values, places, starts, mode=_MAX)[3]  # [turn, filter]
+            pooled.append(sum(table.gather(0, rows.take(best)) for rows in windows.T.contiguous()) + layer.bias)
+        return torch.cat(pooled, 1).relu()
 
 
 class Recurrence(nn.Module):
@@ -83,36 +100,39 @@ class Network(nn.Module):
         self.encoder = Encoder(len(coder.vocabulary), a) if a.convolutional else None
         self.features = len(a.widths) * a.filters if a.convolutional else a.dimensions
         self.speaker_turns = 1 if a.carried else min(2, a.window)
-        size = a.channels * self.features + self.speaker_turns * self.speakers
+        self.meanings = coder.encoder.width if coder.encoder else 0  # the size of a sentence vector
+        size = a.channels * self.features + self.meanings + self.speaker_turns * self.speakers
         self.gru = nn.GRU(size, a.units, batch_first=True) if a.carried else None
         directions = 0 if a.carried or not a.cell else 1 + a.bidirectional
         self.directions = nn.ModuleList(Recurrence(size, a) for _ in range(directions))
-        size = a.units + self.features if a.carried else directions * a.units or size
+        size = a.units + self.features + self.meanings if a.carried else directions * a.units or size
         self.tagger = nn.Linear(size, len(coder.tags))
         # Each reads the values of a turn, and beside them those of the turns that have followed it.
         self.lag_taggers = nn.ModuleList(nn.Linear((2 + i) * size, len(coder.tags)) for i in range(a.lags))
         self.act_tagger = nn.Linear(size, len(coder.acts)) if a.act_weight and coder.acts else None
         self.foresight = nn.Linear(a.units, _FORESEEN_WORDS) if a.foresight_weight else None
 
-    def embed(self, batch: Batch) -> Tensor:
-        """Apart from `forward`, so that adversarial training can nudge the result."""
+    def embed(self, batch: Batch) -> Words:
+        """Apart from `forward`, so that adversarial training can nudge the result. Each token then has its own row."""
         if self.encoder is None:
-            return batch.tokens
+            return Words(batch.tokens, batch.starts)
         tokens = batch.tokens
         if self.training and self.architecture.word_dropout:
             dropped = torch.rand(tokens.shape, device=tokens.device) < self.architecture.word_dropout
             tokens = tokens.masked_fill(dropped & (tokens != PADDING), UNKNOWN)
-        vectors: Tensor = self.encoder.embedding(tokens)
-        return vectors
+        if self.training and self.architecture.adversarial:
+            return Words(self.encoder.embedding(tokens), torch.arange(len(tokens), device=tokens.device))
+        distinct, rows = tokens.unique(return_inverse=True)
+        return Words(self.encoder.embedding(distinct), rows)
 
-    def forward(self, batch: Batch, vectors: Tensor) -> Output:
+    def forward(self, batch: Batch, words: Words) -> Output:
         a = self.architecture
-        pooled = self.encoder(vectors, batch.starts) if self.encoder else vectors
+        pooled = self.encoder(words, batch.starts) if self.encoder else words.vectors
         speakers = F.one_hot(batch.speakers, self.speakers).float()
         if self.gru:
-            pooled = self._drop(pooled)
-            if self.training and a.turn_dropout:
-                pooled = pooled * (torch.rand_like(pooled[:, :1]) >= a.turn_dropout)
+            if self.meanings:  # some turns lose their words, so that it learns to go by their meaning too
+                pooled = torch.cat([self._drop_turns(pooled, a.wording_dropout), MEANING_SCALE * batch.meanings], 1)
+            pooled = self._drop_turns(self._drop(pooled), a.turn_dropout)
             state = self._drop(_carry(self.gru, torch.cat([pooled, speakers], 1), batch.depths))
             logits, loss, lagged = self._tag(torch.cat([state, pooled], 1), batch)
             if self.foresight and self.training:
@@ -144,7 +164,14 @@ class Network(nn.Module):
         )
 
     def _drop(self, values: Tensor) -> Tensor:
-        return F.dropout(values, self.architecture.dropout, self.training)
+        """As `F.dropout`, whose own random numbers are several times slower."""
+        share = self.architecture.dropout
+        return (
+            values * (torch.rand_like(values, dtype=torch.float).ge_(share) / (1 - share)) if self.training else values
+        )
+
+    def _drop_turns(self, values: Tensor, share: float) -> Tensor:
+        return values * (torch.rand_like(values[:, :1]) >= share) if self.training else values
 
     def _tag(self, values: Tensor, batch: Batch) -> Output:
         logits = self.tagger(values).float()

@@ -5,14 +5,9 @@ import numpy as np
 from turntrack.core.transcript import Transcript
 from turntrack.core.updates import TopicUpdate
 from turntrack.models.topics import Inference, TopicModel
-from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, by_dialogue
 from turntrack_training.scoring.scores import Prediction
 from turntrack_training.staging import as_turns
-
-
-def probabilities(model: TopicModel, corpus: Corpus) -> Array:
-    return infer(model, corpus).probabilities
 
 
 def infer(model: TopicModel, corpus: Corpus) -> Inference:

@@ -62,7 +62,9 @@ def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: i
     network = Network(coder, architecture)
     if network.encoder and not checkpoint.exists():
         sentences = [utterance.tokens for utterance in utterances_of(train)]
-        table = word_vectors(architecture.vectors, sentences, coder.vocabulary, architecture.dimensions, seed)
+        table = word_vectors(
+            architecture.vectors, sentences, coder.vocabulary, architecture.dimensions, seed, coder.encoder
+        )
         table[PADDING] = 0
         network.encoder.embedding.weight.data = torch.from_numpy(table).float()
     average = copy.deepcopy(network.to(device))
@@ -112,16 +114,16 @@ def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: i
 
 def _backward(network: Network, batch: Batch) -> None:
     length = network.architecture.adversarial
-    vectors = network.embed(batch)
+    words = network.embed(batch)
     if length:
-        vectors.retain_grad()
-    with _precision(network, vectors.device):
-        loss = network(batch, vectors).loss
+        words.vectors.retain_grad()
+    with _precision(network, batch.tokens.device):
+        loss = network(batch, words).loss
     loss.backward()
-    if length and vectors.grad is not None:
-        nudged = network.embed(batch) + length * _direction(vectors.grad, batch)
-        with _precision(network, vectors.device):
-            loss = network(batch, nudged).loss
+    if length and words.vectors.grad is not None:
+        nudged = network.embed(batch).vectors + length * _direction(words.vectors.grad, batch)
+        with _precision(network, batch.tokens.device):
+            loss = network(batch, words._replace(vectors=nudged)).loss
         loss.backward()
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,28 +13,31 @@ import numpy as np
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.reading import HORIZON
-from turntrack.models.bundle import Bundle, TopicPart, check_writable
+from turntrack.models.bundle import ENCODER, Bundle, TopicPart, check_writable
+from turntrack.models.encoder import Encoder
+from turntrack.models.preparation import Preparation
 from turntrack.models.topics import TopicModel
 from turntrack.models.waves import Array
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue, utterances_of
+from turntrack_training.encoder.choice import encoder_for
 from turntrack_training.scoring import provenance
 from turntrack_training.scoring.evidence import UNUSABLE, basis, is_checked, is_usable, scored
 from turntrack_training.scoring.scores import score
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.topics import export, served, trainer
-from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose
+from turntrack_training.topics.architectures import Architecture, Linear, Neural, choose, quicker
 from turntrack_training.topics.batches import Coder
 from turntrack_training.topics.comparisons import linear
 from turntrack_training.topics.counts.blend import fit_blend
-from turntrack_training.topics.counts.familiarity import fit_familiarity
 from turntrack_training.topics.counts.word_chain import fit_word_chain, layout_of
 from turntrack_training.topics.decoding import Decoding, fit_decoding, fit_settling, with_best_topic_weight
-from turntrack_training.topics.few_labels import teacher, validation
+from turntrack_training.topics.familiarity.chain import fit_familiarity
+from turntrack_training.topics.few_labels import validation
 from turntrack_training.topics.few_labels.validation import Predictor
 from turntrack_training.topics.joining import missing_changes, tuning_calls, with_changes
 from turntrack_training.topics.network import Network
-from turntrack_training.topics.training_set import distinct, encoding, prepared, tags_of, warn_of_weaknesses
+from turntrack_training.topics.training_set import distinct, prepared, tags_of, warn_of_weaknesses
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +46,8 @@ class _Record(NamedTuple):
     """What a bundle says of its own training."""
 
     credit: str
-    learned_from: bytes
+    provenance: dict[str, bytes]  # files, by their roles
+    preparation: Preparation
     scores: dict[str, Any] | None = None  # cross-validated; without them, the tracker is scored on dev
     warnings: Sequence[str] = ()
 
@@ -59,28 +63,30 @@ def train_topics(
     vectors: str | None = None,
     seed: int = 0,
     credit: str = "",
-    encoder: str | None = None,
+    encoder: str | Encoder | None = None,
     warnings: Sequence[str] = (),
 ) -> dict[str, Any]:
     """Train a topic tracker into the bundle `out`, and give its scores, with a "note" on what they are worth.
 
-    It learns from unlabelled calls too, with the help of the pretrained `encoder` if one is named. The scores are on
-    `dev`; or else on sessions that are held out, or by cross-validation where few are checked. The linear and doc2vec
-    rows cannot be served: for them only the scores are written. The bundle keeps the `warnings`, which are about the
-    labels, and adds its own if the scores are poor.
+    It learns from unlabelled calls too. `encoder` names a pretrained model to adapt the sentence encoder by. The scores
+    are on `dev`; or else on sessions that are held out, or by cross-validation where few are checked. The linear and
+    doc2vec rows cannot be served: for them only the scores are written. The bundle keeps the `warnings`, which are
+    about the labels, and adds its own if the scores are poor.
     """
     architecture, out = choose(arch, window, epochs, vectors), Path(out)
     calls, given_dev = distinct(as_corpus(corpus)), None if dev is None else as_corpus(dev)
     warn_of_weaknesses(calls)
     check_writable(out)
-    encode = encoding(encoder, calls)
+    encoder = encoder_for(calls, encoder, seed)
+    if not any(said.by_person for said in utterances_of(calls)):  # a machine's errors would hide what more could gain
+        architecture = quicker(architecture)
 
     scores, unseen_tags = None, dict[str, list[str]]()
     if given_dev is None and validation.is_worthwhile(calls):
-        scores, unseen_tags = _cross_validated(arch, architecture, calls, encode, seed)
-    train, held_out = prepared(calls, given_dev, encode, seed)
-    record = _Record(credit, provenance.provenance_file(train, unseen_tags), scores, warnings)
-    predict = fit(arch, architecture, train, held_out, out, seed, record=record)
+        scores, unseen_tags = _cross_validated(arch, quicker(architecture), calls, encoder, seed)
+    train, held_out = prepared(calls, given_dev, encoder, seed)
+    record = _Record(credit, provenance.provenance_files(train, unseen_tags), calls[0].preparation, scores, warnings)
+    predict = fit(arch, architecture, train, held_out, out, seed, encoder, record)
     if scores is None:
         seen = set(map(provenance.digest, filter(is_checked, train)))
         scores = scored(predict, held_out, lambda dialogue: provenance.digest(dialogue) in seen)
@@ -92,14 +98,12 @@ def train_topics(
 
 
 def _cross_validated(
-    name: str, architecture: Architecture, corpus: Corpus, encode: teacher.Encode | None, seed: int
+    name: str, architecture: Architecture, corpus: Corpus, encoder: Encoder | None, seed: int
 ) -> tuple[dict[str, Any], dict[str, list[str]]]:
     """The scores, and the settled tags of each checked call by its digest."""
-    if isinstance(architecture, Neural) and architecture.turn_budget:  # each takes a quarter of the time
-        architecture = replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
 
     def train(calls: Corpus, folder: Path) -> Predictor:
-        return fit(name, architecture, *prepared(calls, None, encode, seed), folder, seed)
+        return fit(name, architecture, *prepared(calls, None, encoder, seed), folder, seed, encoder)
 
     checked, prediction = validation.cross_validate(corpus, train, seed)
     remark = "It is cross-validated, with trackers that had fewer labels and less training, so it errs on the low side."
@@ -123,7 +127,7 @@ def fit(
     dev: Corpus,
     out: Path,
     seed: int,
-    credit: str = "",
+    encoder: Encoder | None,
     record: _Record | None = None,
 ) -> Predictor:
     check_writable(out)
@@ -135,10 +139,12 @@ def fit(
         decoding = fit_decoding(scorer(dev), tags, dev)
         return lambda corpus: decoding(scorer(corpus), corpus)
 
-    coder = Coder(train, tags, architecture, seed)
+    coder = Coder(train, tags, architecture, seed, encoder)
     if not coder.shares:
         raise TurntrackError("no word occurs in two training sessions: give more dialogues")
-    checkpoint = out / f".checkpoint-{fingerprint(architecture, train, dev, seed)}"
+    checkpoint = (
+        out / f".checkpoint-{fingerprint(architecture, train, dev, seed, coder.encoder and coder.encoder.graph)}"
+    )
     join_share = missing_changes(train) if architecture.joins_calls else 0.0
     tuning = tuning_calls(dev, join_share, seed)
     network = trainer.fit(coder, architecture, train, tuning, seed, checkpoint)
@@ -151,8 +157,8 @@ def fit(
             decoding = with_best_topic_weight(decoding, _newest(network, coder, decoding, tuning)[:, -1], tuning)
         settings = {"arch": name, "seed": seed, "sessions": len(train)} | asdict(architecture)
         settings["vectors"] = Path(architecture.vectors).name  # no machine's paths in a bundle
-        network.encoder.familiarity = fit_familiarity(coder.vocabulary, train, dev)
-        record = record or _Record(credit, provenance.provenance_file(train, {}))
+        network.encoder.familiarity = fit_familiarity(coder.vocabulary, coder.encoder, train, dev)
+        record = record or _Record("", provenance.provenance_files(train, {}), train[0].preparation)
         _save(out, network, coder, decoding, dev, with_changes(dev, join_share, seed), settings, record)
     checkpoint.unlink()
     if not network.encoder:
@@ -190,14 +196,16 @@ def _save(
         topic_weight=decoding.topic_weight,
         settings=settings,
         credit=record.credit,
-        privacy=dev[0].privacy,
+        preparation=record.preparation,
     )
     files = {
         "encoder.onnx": export.encoder_graph(network, decoding.temperature),
         "step.onnx": export.step_graph(network, decoding.temperature),
         "vocabulary.json": vocabulary_file(coder.shares),
-        provenance.ROLE: record.learned_from,
+        **record.provenance,
     }
+    if coder.encoder:
+        files[ENCODER] = coder.encoder.graph
     with staged(out, part, files) as bundle:
         inference = served.infer(TopicModel(bundle), dev)
         in_call = np.arange(part.lags, -1, -1) <= layout_of(dev).depth[:, None]  # [turn, place]

@@ -3,12 +3,10 @@
 import logging
 from collections import Counter
 
-import numpy as np
-
 from turntrack.core.errors import TurntrackError
 from turntrack.core.reading import is_framing
+from turntrack.models.encoder import Encoder
 from turntrack_training.corpus import Corpus, Dialogue, split, utterances_of
-from turntrack_training.labels.encoder import SentenceEncoder
 from turntrack_training.scoring import provenance
 from turntrack_training.scoring.evidence import fair_sample
 from turntrack_training.topics.few_labels import teacher, validation
@@ -53,20 +51,7 @@ def warn_of_weaknesses(corpus: Corpus) -> None:
         )
 
 
-def encoding(encoder: str | None, corpus: Corpus) -> teacher.Encode | None:
-    """The encoder's vectors, worked out once for all that the teacher will be asked."""
-    if encoder is None:
-        return None
-    encode = SentenceEncoder(encoder)
-    if not teacher.needs_teacher(corpus):
-        log.warning("the encoder is not used: it helps only to spread a person's labels, or to tag unlabelled calls")
-        return None
-    texts = list(dict.fromkeys(said.text for said in utterances_of(corpus)))
-    vectors = dict(zip(texts, encode(texts), strict=True))
-    return lambda wanted: np.array([vectors[text] for text in wanted])
-
-
-def prepared(corpus: Corpus, dev: Corpus | None, encode: teacher.Encode | None, seed: int) -> tuple[Corpus, Corpus]:
+def prepared(corpus: Corpus, dev: Corpus | None, encoder: Encoder | None, seed: int) -> tuple[Corpus, Corpus]:
     """Calls to train on, each turn with a tag, and calls to stop and calibrate by."""
     checked = fair_sample(corpus)
     if dev is None and len(checked) >= min(len(corpus), validation.FEW_AMONG_OTHERS):
@@ -74,7 +59,7 @@ def prepared(corpus: Corpus, dev: Corpus | None, encode: teacher.Encode | None, 
         held = set(map(id, dev))
         corpus = [dialogue for dialogue in corpus if id(dialogue) not in held]
     if teacher.needs_teacher(corpus):
-        corpus = teacher.taught(corpus, encode)
+        corpus = teacher.taught(corpus, encoder)
     return with_dev(corpus, dev, seed)
 
 

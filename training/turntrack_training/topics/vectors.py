@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from turntrack.core.errors import TurntrackError, require_package
 from turntrack.intake.text import UNKNOWN, Vocabulary
+from turntrack.models.encoder import Encoder
 from turntrack.models.waves import Array
 
 Sentences = Sequence[list[str]]
@@ -18,12 +19,18 @@ SCALE = 0.3  # the spread of each dimension at the start
 _NEIGHBOUR_WEIGHT = 0.3
 
 
-def word_vectors(kind: str, sentences: Sentences, vocabulary: Vocabulary, dimensions: int, seed: int) -> Array:
+def word_vectors(
+    kind: str, sentences: Sentences, vocabulary: Vocabulary, dimensions: int, seed: int, encoder: Encoder | None = None
+) -> Array:
     """[token id, dimension]. Words that the source lacks start at random."""
     table = np.random.default_rng(seed).normal(0, SCALE, (len(vocabulary), dimensions))
     if kind == "random":
         return table
-    if kind == "svd":
+    known: Mapping[str, Array]
+    listed = [word for word in vocabulary.words if encoder and word in encoder.ids]
+    if kind == "encoder" and encoder and listed:
+        known = dict(zip(listed, encoder([[word] for word in listed]), strict=True))
+    elif kind in ("svd", "encoder"):
         known = _from_cooccurrence(sentences, vocabulary, dimensions)
     elif kind == "word2vec":
         known = _from_word2vec(sentences, dimensions, seed)
@@ -69,7 +76,9 @@ def _from_file(path: Path, vocabulary: Vocabulary) -> Mapping[str, Array]:
     from gensim.models import KeyedVectors
 
     if not path.is_file():
-        raise TurntrackError(f"--vectors takes random, svd, word2vec, hf:NAME or a file, and {path} is none of these")
+        raise TurntrackError(
+            f"--vectors takes encoder, random, svd, word2vec, hf:NAME or a file, and {path} is none of these"
+        )
     try:
         binary = ".bin" in path.suffixes
         try:

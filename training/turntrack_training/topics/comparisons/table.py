@@ -13,6 +13,7 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Corpus, utterances_of
+from turntrack_training.encoder.choice import encoder_for
 from turntrack_training.scoring.evidence import basis, best_evidence, is_checked
 from turntrack_training.scoring.provenance import Provenance, digest
 from turntrack_training.scoring.scores import Prediction, p_value, score
@@ -32,7 +33,7 @@ def _predict_trained(
     if not kept.exists():
         log.info("training %s", name)
         began = time.monotonic()
-        prediction = fit(name, architecture, train, dev, out / name, seed)(test)
+        prediction = fit(name, architecture, train, dev, out / name, seed, encoder_for(train))(test)
         log.info("%s took %.0f s", name, time.monotonic() - began)
         with replacing(kept) as draft:
             draft.write_text(json.dumps(prediction))

@@ -1,6 +1,7 @@
 """The words of a turn that count as evidence, and the sum of their rows in a table: in NumPy, and in ONNX."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from scipy import sparse
@@ -18,10 +19,16 @@ def word_mask(vocabulary: Vocabulary) -> Array:
 
 def bags(utterances: Sequence[Utterance], vocabulary: Vocabulary) -> sparse.csr_array:
     """Counts [turn, token id]."""
-    ids = [_without_repeats(vocabulary.encode(said.tokens)) for said in utterances]
+    ids = [vocabulary.encode(said.tokens) for said in utterances]
     turns = np.repeat(np.arange(len(ids)), [len(turn) for turn in ids])
-    tokens = np.array([token for turn in ids for token in turn], int)
-    return sparse.csr_array((np.ones(len(turns)), (turns, tokens)), shape=(len(ids), len(vocabulary)))
+    tokens = np.fromiter(chain.from_iterable(ids), int)
+    # A word that is said again at once, as in "no, no", is one word's evidence. Unknown words may differ.
+    repeats = np.zeros(len(tokens), bool)
+    for back in (1, 2):
+        repeats[back:] |= (tokens[back:] == tokens[:-back]) & (turns[back:] == turns[:-back])
+    counted = ~repeats | (tokens == UNKNOWN)
+    entries = np.ones(counted.sum()), (turns[counted], tokens[counted])
+    return sparse.csr_array(entries, shape=(len(ids), len(vocabulary)))
 
 
 def totals(rows: sparse.csr_array, groups: Array, count: int) -> sparse.csr_array:
@@ -36,11 +43,6 @@ def row_sums(g: GraphBuilder, tokens: str, table: Array) -> str:
     repeats = g.op("Or", g.op("Equal", ids, previous), g.op("Equal", ids, earlier))
     counted = g.op("Where", g.op("And", repeats, g.op("Greater", ids, UNKNOWN)), PADDING, ids)
     return g.op("ReduceSum", g.op("Gather", table, counted), [0], keepdims=0)
-
-
-def _without_repeats(ids: list[int]) -> list[int]:
-    """A word that is said again at once, as in "no, no", is one word's evidence. Unknown words may differ."""
-    return [token for place, token in enumerate(ids) if token == UNKNOWN or token not in ids[max(0, place - 2) : place]]
 
 
 def _is_word(token: str) -> bool:

@@ -5,7 +5,7 @@ few calls. Which words belong to which topic it learns from all of them: a segme
 other words to that topic. The tracker is then trained on these tags.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -17,6 +17,7 @@ from sklearn.preprocessing import normalize
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.reading import is_reason
+from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import MACHINE, Corpus, Dialogue, by_dialogue, utterances_of
 from turntrack_training.discovery.stretches import lasting_directions
@@ -24,7 +25,6 @@ from turntrack_training.labels import settings
 from turntrack_training.labels.tagger import Clues, beliefs
 from turntrack_training.labels.turns import Turns
 
-Encode = Callable[[Sequence[str]], Array]  # from texts to a pretrained encoder's vectors
 _SURE = 10.0  # nats
 _ENOUGH_BEGINNINGS = 10  # within calls, by a person. With fewer, a machine's labels teach boundaries too
 
@@ -35,13 +35,13 @@ def needs_teacher(corpus: Corpus) -> bool:
     return any(said.tag is None for said in utterances) or len({said.by_person for said in utterances}) > 1
 
 
-def taught(corpus: Corpus, encode: Encode | None = None) -> list[Dialogue]:
+def taught(corpus: Corpus, encoder: Encoder | None = None) -> list[Dialogue]:
     """The dialogues with a tag on every turn. A person's labels stay, and so do a machine's if no person gave any."""
     turns = Turns(corpus)
     if not turns.words:
         raise TurntrackError("no word recurs across the calls, so the unlabelled ones cannot be tagged: give more")
     names = sorted({said.topic or "" for said in turns.utterances if said.tag})
-    states = beliefs(turns, _clues(turns, names, encode))
+    states = beliefs(turns, _clues(turns, names, encoder))
     topics = states.sum(2).argmax(1)
     begins = states[:, :, 0].sum(1) > 0.5
     begins[turns.segments(topics)] = True
@@ -55,7 +55,7 @@ def taught(corpus: Corpus, encode: Encode | None = None) -> list[Dialogue]:
     return [replace(call, utterances=own) for call, own in zip(corpus, by_dialogue(corpus, utterances), strict=True)]
 
 
-def _clues(turns: Turns, names: Sequence[str], encode: Encode | None) -> Clues:
+def _clues(turns: Turns, names: Sequence[str], encoder: Encoder | None) -> Clues:
     utterances = turns.utterances
     given = np.equal.outer(
         [names.index(said.topic or "") if said.tag else -1 for said in utterances], range(len(names))
@@ -66,8 +66,8 @@ def _clues(turns: Turns, names: Sequence[str], encode: Encode | None) -> Clues:
 
     weighted = given * np.where(by_person, settings.PERSON_WEIGHT, 1.0)[:, None]
     views = [lasting_directions(turns, len(names) + 5, 0, None)[0]]
-    if encode:
-        vectors = encode([said.text for said in utterances])
+    if encoder:
+        vectors = encoder([said.tokens for said in utterances])
         views.append(vectors - vectors.mean(0))
     topics = settings.VECTOR_WEIGHT * np.sum([_vector_evidence(normalize(view), weighted) for view in views], axis=0)
     # O, OPEN and CLOSE learn their words from labels alone. Each has few turns, and would take over a topic's step.
