@@ -92,10 +92,11 @@ def repeat(proposed: Path, size: int, out: Path) -> Path:
 def time_decisions(path: Path) -> str:
     began = time.process_time()
     review = Review(LabelFile(Source(path)), sample_size=1)  # choosing a call by its doubt is the slower case
+    folding = Folding(review.calls)
     opened = time.process_time()
     for _ in range(TIMED_CALLS):
         review.accept()
-        describe(review)
+        describe(review, folding)
     accepted = time.process_time()
     review.rename(review.topics[0], "RENAMED")
     renamed = time.process_time()

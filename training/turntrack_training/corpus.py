@@ -2,30 +2,30 @@
 
 import logging
 import random
-import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
-from turntrack.core.errors import InvalidEvent, TurntrackError
+from turntrack.core.errors import TurntrackError
 from turntrack.core.events import Event, Meta
 from turntrack.core.timestamps import Timestamp
-from turntrack.files.entries import check_few
-from turntrack.files.source import Reader, Source
-from turntrack.intake.calls import IDLE_SECONDS, CallReader, RecordedCall
+from turntrack.files.source import Source
+from turntrack.intake.calls import IDLE_SECONDS, RecordedCall
 from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models.preparation import Preparation
+from turntrack_training.labels.file.reading import reviewed_events
+from turntrack_training.labels.file.records import DOUBT as DOUBT
+from turntrack_training.labels.file.records import MACHINE as MACHINE
+from turntrack_training.labels.file.records import PERSON, Labels
+from turntrack_training.labels.file.records import SAMPLE as SAMPLE
+from turntrack_training.labels.file.tags import to_bio
 
 log = logging.getLogger(__name__)
-PERSON, MACHINE = "person", "machine"
-SAMPLE, DOUBT = "sample", "doubt"  # a checked call was drawn at random, or chosen
 Item = TypeVar("Item")
-_PROBLEMS_SHOWN = 20
-_BIO = re.compile(r"([BI])[-_](.+)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -72,43 +72,20 @@ Corpus = Sequence[Dialogue]
 CorpusLike = Corpus | Path | str
 
 
-class Labels(NamedTuple):
-    tag: str | None
-    act: str | None
-    labelled_by: str | None
-    checked: str | None
-    machine_tag: str | None
-    turn: str | None
-    confidence: object
-
-    @classmethod
-    def of(cls, fields: dict[str, Any]) -> "Labels":
-        tag, act, author, checked, machine_tag, turn = (_label(fields.get(name)) for name in cls._fields[:-1])
-        author, checked = author and author.casefold(), checked and checked.casefold()
-        return cls(tag, act, author, checked, machine_tag, turn, fields.get("confidence"))
-
-
-class FiledEvent(NamedTuple):
-    """An event of a file, with its call and the labels in its record."""
-
-    file: str
-    line: int
-    event: Event
-    labels: Labels
-    call: RecordedCall
-
-
 def read_corpus(
     source: Source | Path | str, prepare: Preparer | None = None, *, idle_seconds: float = IDLE_SECONDS
 ) -> list[Dialogue]:
-    """The dialogues of a file or folder, which are the calls that `track` finds. Labels may be BIO tags or topics."""
+    """The dialogues of a file or folder, which are the calls that `track` finds. Labels may be BIO tags or topics.
+
+    The decisions of a review count, also while they are only in its log.
+    """
     source = source if isinstance(source, Source) else Source(Path(source))
     prepare = prepare or Preparer()
     preparation = Preparation(**prepare.settings)
     found: dict[RecordedCall, Dialogue] = {}
     openings: dict[RecordedCall, Event] = {}
     places: dict[int, str] = {}
-    for file, line, event, labels, call in filed_events(source, idle_seconds):
+    for file, line, event, labels, call in reviewed_events(source, idle_seconds):
         if event.type == "utterance":
             if call not in found:
                 found[call] = Dialogue(call.session.id, privacy=prepare.privacy, opening=openings.pop(call, None))
@@ -129,7 +106,7 @@ def read_corpus(
     dialogues = list(found.values())
     if not dialogues:
         raise TurntrackError(f"{source.path} holds no utterances")
-    to_bio(dialogues, places)
+    _complete_tags(dialogues, places)
     return dialogues
 
 
@@ -139,73 +116,20 @@ def _bare(event: Event) -> Event:
 
 def _utterance(event: Event, labels: Labels, call: RecordedCall, prepare: Preparer) -> Utterance:
     assert event.speaker is not None and event.text is not None
-    speaker, text, tokens, _ = prepare.next_turn(call.session, event.speaker, event.text)
+    speaker, text, tokens, _ = prepare.next_turn(call.session, event.speaker, event.text, call.out_of_order)
     utterance = Utterance(speaker, text, tokens, labels.tag, labels.act, labels.labelled_by)
     utterance.timestamp, utterance.audio_time, utterance.meta = event.timestamp, event.audio_time, call.meta
     utterance.machine_tag = labels.machine_tag
     return utterance
 
 
-def filed_events(source: Source, idle_seconds: float = IDLE_SECONDS) -> Iterator[FiledEvent]:
-    """A label file's calls stay as they were written, however long their silences. It is known by `labelled_by`.
-
-    A few bad records are named and passed over.
-    """
-    records, calls = Reader(source), CallReader(idle_seconds)
-    written_ids: set[str | int] = set()
-    problems, count = [], 0
-    for block in source.blocks():
-        count += len(block.records)
-        for line, raw in zip(block.lines, block.records, strict=True):
-            try:
-                fields, events = records.read(raw, block.native)
-                labels = Labels.of(fields)
-            except InvalidEvent as error:
-                problems.append(f"{block.file}, line {line}: {error}")
-                continue
-            for event in events:
-                if labels.labelled_by:
-                    written_ids.add(event.session_id)
-                if call := calls.read(event, event.seconds, event.session_id in written_ids, labels.turn == "0"):
-                    yield FiledEvent(block.file, line, event, labels, call)
-    check_few(problems, count)
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        log.warning("%s", problem)
-    if problems:
-        log.warning("%s of %s records could not be read, and are left out", f"{len(problems):,}", f"{count:,}")
-    calls.warn()
-
-
 def as_corpus(corpus: CorpusLike, meta_columns: Sequence[str] = ()) -> Corpus:
     return read_corpus(Source(Path(corpus), meta_columns=meta_columns)) if isinstance(corpus, Path | str) else corpus
 
 
-def _label(value: object) -> str | None:
-    if isinstance(value, dict | list):
-        raise InvalidEvent("a label must be text")
-    return None if value is None else " ".join(str(value).split()) or None
-
-
-def to_bio(dialogues: Corpus, places: dict[int, str]) -> None:
-    labels = Counter(utterance.tag for utterance in utterances_of(dialogues) if utterance.tag)
-    # One plain topic such as B-2-B must not turn a file of plain topics into BIO.
-    is_bio = 2 * sum(n for label, n in labels.items() if _BIO.fullmatch(label) or label in "Oo") > labels.total()
-    spellings: dict[str, str] = {}
-    parts: dict[str, tuple[str, str | None]] = {}
-    for label, _ in labels.most_common():
-        match = _BIO.fullmatch(label) if is_bio else None
-        prefix, name = (match[1].upper(), match[2].strip()) if match else ("", label)
-        parts[label] = prefix, None if label in "Oo" else spellings.setdefault(name.casefold(), name)
-    for dialogue in dialogues:
-        previous = None
-        for utterance in dialogue.utterances:
-            if utterance.tag:
-                prefix, topic = parts[utterance.tag]
-                if prefix == "I" and topic != previous:
-                    dialogue.mended.append(places[id(utterance)])
-                begins = prefix == "B" or topic != previous
-                utterance.tag = "O" if topic is None else f"{'B' if begins else 'I'}-{topic}"
-                previous = topic
+def _complete_tags(dialogues: Corpus, places: dict[int, str]) -> None:
+    for call, utterance in to_bio([dialogue.utterances for dialogue in dialogues]):
+        dialogues[call].mended.append(places[id(utterance)])
     if mended := [place for dialogue in dialogues for place in dialogue.mended]:
         log.warning("%d I tags continue no segment, and are read as B. The first: %s", len(mended), mended[0])
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import shlex
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,10 +17,11 @@ from turntrack.cli.options.preparing import Preparing
 from turntrack.cli.options.reading import Reading
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.intake.calls import IDLE_SECONDS
+from turntrack.models.bundle import MANIFEST, locate
 from turntrack.runtime.atomic import require_writable
 
 if TYPE_CHECKING:
-    from turntrack_training.signals.web import SignalServer
+    from turntrack_training.review.server import DecisionServer
 
 log = logging.getLogger(__name__)
 
@@ -49,20 +51,35 @@ def review(
         raise TurntrackError("--encoder, --speaker and --mask are for a review of --signals")
     if (signals or file).is_file():  # its decisions could not be saved
         require_writable(signals or file)
-    from turntrack_training.review.server import DecisionServer
-    from turntrack_training.review.web import ReviewServer, run_review
+    from turntrack_training.review.server import run_review
 
     log.info("reading %s", file)
+    corpora = Corpora(**asdict(reading), **asdict(preparing), idle_seconds=idle_seconds)
+    # A label file that `learn` made lies in the folder of its bundle.
+    out = file.parent if (locate(file.parent) / MANIFEST).is_file() else Path("model")
+    arguments = [str(file), "--out", str(out), *_as_options(corpora)]
     server: DecisionServer[Any]
     if signals:
-        corpora = Corpora(**asdict(reading), **asdict(preparing), idle_seconds=idle_seconds)
-        server = _signal_server(file, corpora, signals, encoder, sample)
+        arguments += ["--signals", str(signals), *(["--encoder", encoder] if encoder else [])]
+        corpora.inherit(out)  # as the next command will
+        server = _signal_server(file, corpora, signals, encoder, sample, ["train", "signals", *arguments])
     else:
-        server = ReviewServer(reading.source(file), sample, idle_seconds)
+        server = _tag_server(file, corpora, sample, ["learn", *arguments])
     asyncio.run(run_review(server, port, browser))
 
 
-def _signal_server(file: Path, corpora: Corpora, path: Path, encoder: str | None, sample: int) -> "SignalServer":
+def _tag_server(file: Path, corpora: Corpora, sample: int, next_command: list[str]) -> "DecisionServer[Any]":
+    from turntrack_training.labels.file.label_file import LabelFile
+    from turntrack_training.review.decisions import Review
+    from turntrack_training.review.web import ReviewServer
+
+    labels = LabelFile(corpora.source(file), corpora.idle_seconds, skim=True)
+    return ReviewServer(Review(labels, sample), shlex.join(["turntrack", *next_command]))
+
+
+def _signal_server(
+    file: Path, corpora: Corpora, path: Path, encoder: str | None, sample: int, next_command: list[str]
+) -> "DecisionServer[Any]":
     from turntrack_training.signals.file import read_signals
     from turntrack_training.signals.lessons import Lessons
     from turntrack_training.signals.questions import SignalReview
@@ -70,9 +87,21 @@ def _signal_server(file: Path, corpora: Corpora, path: Path, encoder: str | None
 
     signals = read_signals(path)
     lessons = Lessons.taught_by(encoder, corpora.read(file), signals, corpora.preparer())
-    command = ["turntrack", "train", "signals", str(file), "--signals", str(path), "--out", "DIR"]
-    command += ["--encoder", encoder] if encoder else []
-    return SignalServer(SignalReview(path, signals, lessons, sample), shlex.join(command))
+    return SignalServer(SignalReview(path, signals, lessons, sample), shlex.join(["turntrack", *next_command]))
+
+
+def _as_options(corpora: Corpora) -> Iterator[str]:
+    """The options with which the next command reads the calls as this one does."""
+    defaults = asdict(Corpora())
+    for name, value in asdict(corpora).items():
+        if value == defaults[name] or value == []:
+            continue
+        option = "--" + name.replace("_", "-")
+        if isinstance(value, bool):
+            yield "--month-first" if name == "day_first" and not value else option
+        else:
+            for each in value if isinstance(value, list) else [value]:
+                yield from (option, str(each))
 
 
 COMMANDS = (review,)

@@ -58,6 +58,7 @@ def test_propose_keeps_the_accuracy_the_users_columns_and_the_mode(tmp_path):
     review.retag(["O"] * 12)
     review.accept()
     review.accept()
+    review.file.write_decisions()
     edit(out, lambda row: {"note": f"see {row['session_id']}; {row['turn']}"}, ";")
     out.chmod(0o600)
     before = table(out, ";")

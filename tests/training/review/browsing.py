@@ -1,7 +1,14 @@
 """What a person does on the review page, and what the file then says."""
 
+import csv
+import io
+import re
+import shlex
+import subprocess
+
 from playwright.sync_api import expect
 
+from tests.support import COMMAND
 from turntrack_training.corpus import read_corpus
 
 PHONE = {"width": 390, "height": 700}
@@ -30,6 +37,39 @@ def accept(page, calls=1):
         read(page)
         press(page, "Enter")
     return names
+
+
+def address_from(process):
+    return re.search(r"http://127\.0\.0\.1:\d+/\?token=\w+", process.stdout.readline())[0]
+
+
+def run_printed(command, folder):
+    program, *arguments = shlex.split(command)
+    assert program == "turntrack"
+    done = subprocess.run([*COMMAND, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Sheet:
+    """The file as it is when a spreadsheet opens it."""
+
+    def __init__(self, path):
+        self.path = path
+        self.rows = list(csv.DictReader(io.StringIO(path.read_text(encoding="utf-8-sig"))))
+
+    def row(self, name, turn):
+        return next(row for row in self.rows if (row["session_id"], row["turn"]) == (name, str(turn)))
+
+    def replace(self, old, new, columns=("tag", "machine_tag")):
+        for row in self.rows:
+            row.update({column: row[column].replace(old, new) for column in columns})
+
+    def save(self, path=None):
+        with (path or self.path).open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.DictWriter(stream, [*dict.fromkeys(name for row in self.rows for name in row)])
+            writer.writeheader()
+            writer.writerows(self.rows)
 
 
 def saved(path, name):

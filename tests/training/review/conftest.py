@@ -1,6 +1,5 @@
 import asyncio
 import random
-import re
 import subprocess
 import threading
 from contextlib import AsyncExitStack
@@ -9,13 +8,15 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support import COMMAND, made_up
+from tests.training.review.browsing import address_from
 from turntrack.files.source import Source
 from turntrack.files.writers import writing_rows
 from turntrack.runtime import serving
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.labels.rows import LABEL_COLUMNS
 from turntrack_training.review.decisions import Review
-from turntrack_training.review.web import ReviewServer, make_app
+from turntrack_training.review.server import make_app
+from turntrack_training.review.web import ReviewServer
 
 
 @pytest.fixture
@@ -38,22 +39,25 @@ def write(tmp_path):
     return write
 
 
+def open_review(path, sample=3, **options):
+    return Review(LabelFile(Source(path, **options), skim=True), sample)
+
+
 @pytest.fixture
 def start():
-    return lambda path, sample=3, **options: Review(LabelFile(Source(path, **options)), sample)
+    return open_review
 
 
 @pytest.fixture
-def serve():
-    """Starts the real command. Gives its process and its port."""
+def serve(tmp_path):
+    """Starts the real command. Gives its process and the address that it prints."""
     processes = []
 
-    def serve(path, port=0, sample=2):
-        command = [*COMMAND, "review", path, "--no-browser", "--sample", str(sample), "--port", str(port)]
-        processes.append(
-            process := subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-        )
-        return process, int(re.search(r"http://127\.0\.0\.1:(\d+)/", process.stdout.readline())[1])
+    def serve(path, *options, port=0, sample=2):
+        command = [*COMMAND, "review", path, "--no-browser", "--sample", str(sample), "--port", str(port), *options]
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=tmp_path)
+        processes.append(process)
+        return process, address_from(process)
 
     yield serve
     for process in processes:
@@ -68,10 +72,10 @@ def visit(page):
     (thread := threading.Thread(target=loop.run_forever)).start()
     page.add_init_script("performance.now = () => 0")
 
-    def visit(path, sample=2):
-        server = ReviewServer(Source(path), sample)
-        listening = servers.enter_async_context(serving.serve(make_app(server), "127.0.0.1", 0))
-        page.goto(f"http://127.0.0.1:{asyncio.run_coroutine_threadsafe(listening, loop).result()}/")
+    def visit(path=None, sample=2, server=None):
+        server = server or ReviewServer(open_review(path, sample), "turntrack learn")
+        listening = servers.enter_async_context(serving.serve(make_app(server, "secret"), "127.0.0.1", 0))
+        page.goto(f"http://127.0.0.1:{asyncio.run_coroutine_threadsafe(listening, loop).result()}/?token=secret")
         expect(page.locator("#saved")).to_contain_text("at once")
         return server
 

@@ -111,7 +111,8 @@ def test_on_a_phone_refusals_tools_and_corrected_turns_are_in_view(page, write, 
     assert page.locator("#turn-40 .text").bounding_box()["width"] > 300
     path.write_bytes(path.read_bytes() + b"\r\n")
     accept(page)
+    expect(page.locator("#news")).to_be_in_viewport(ratio=1)
+    press(page, "u", "u", "u")
     expect(page.locator("#refusal")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#refusal button")).to_be_visible()
     assert page.locator("#segments").bounding_box()["height"] > 150
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

@@ -3,15 +3,18 @@
 import re
 import shlex
 
+import pytest
 from playwright.sync_api import expect
 
-from tests.training.review.browsing import accept, calls_like, outline, press, read
+from tests.training.labels.calls import calls
+from tests.training.review.browsing import accept, calls_like, outline, press, read, run_printed
+from turntrack.models.bundle import Bundle
 
 
 def test_the_complete_sample_brings_a_pause_with_the_accuracy_and_the_next_command(page, write, serve):
     path = write(calls_like("HhRr"), "my calls.csv")
-    process, port = serve(path)
-    page.goto(f"http://127.0.0.1:{port}/")
+    process, address = serve(path)
+    page.goto(address)
     expect(page.locator("#why")).to_contain_text("1 of 2")
     press(page, "0")
     accept(page, 2)
@@ -31,6 +34,25 @@ def test_the_complete_sample_brings_a_pause_with_the_accuracy_and_the_next_comma
     expect(page.locator("#pause h1")).to_contain_text("has ended")
     assert page.text_content("#next-command") in process.communicate(timeout=60)[0]
     assert process.returncode == 0
+
+
+@pytest.mark.slow
+def test_the_next_command_outlasts_a_reload_and_runs_while_the_page_is_open(page, write, serve, tmp_path):
+    rows = [
+        row | {"text": f"{row['text']} é", "tag": row["truth"], "labelled_by": "machine"}
+        for row in calls(12, reasons=1)
+    ]
+    path = write(rows, "my calls.csv")
+    path.write_bytes(path.read_text(encoding="utf-8-sig").replace(",text,", ",Gesagt,").encode("cp1252"))
+    page.goto(serve(path, "--encoding", "cp1252", "--field", "text=Gesagt", sample=1)[1])
+    expect(page.locator("#why")).to_contain_text("1 of 1")
+    press(page, "r", "GREETING", "Enter")
+    accept(page)
+    page.reload()
+    expect(page.locator("#next-step code")).to_contain_text("--encoding cp1252")
+    expect(page.locator("#next-step code")).to_be_visible()
+    run_printed(page.text_content("#next-step code"), tmp_path)
+    assert "B-GREETING" in Bundle(tmp_path / "model").topic_part().tags
 
 
 def test_after_a_restart_the_checked_calls_are_listed_and_walked_in_their_order(page, rows, write, visit):

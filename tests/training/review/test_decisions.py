@@ -141,7 +141,7 @@ def test_a_correction_that_was_not_accepted_is_offered_again(rows, write, start)
 
 def test_undo_takes_back_any_run_of_decisions(rows, write, start):
     def state():
-        return review.file.path.read_bytes(), review.shown, list(review.topics), review.accuracy()
+        return read_corpus(review.file.path), review.shown, list(review.topics), review.accuracy()
 
     review, rng = start(write(rows, "proposed.parquet")), random.Random(0)
     review.accept()
@@ -176,7 +176,7 @@ def test_an_earlier_call_can_be_corrected_after_a_restart(rows, write, start):
 @pytest.mark.parametrize("first", ["I-BANK", "BANK", "B-", "B-=1+1", "B-a;b", "B-a\x00", "B-" + "a" * 61, None])
 def test_bad_tags_and_names_change_nothing(rows, write, start, first):
     review = start(write(rows))
-    before = review.file.path.read_bytes()
+    before = read_corpus(review.file.path)
     with pytest.raises(TurntrackError, match=r"BIO tag|topic's name"):
         review.retag([first, *["O"] * 7] if first else [])
-    assert (review.file.path.read_bytes(), len(review.topics)) == (before, 3)
+    assert (read_corpus(review.file.path), len(review.topics)) == (before, 3)

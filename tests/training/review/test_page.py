@@ -1,5 +1,7 @@
 """The real command, in Chromium."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 from tests.training.review.browsing import accept, outline, press, read, saved
@@ -12,8 +14,8 @@ def test_a_review_by_keyboard(page, rows, write, serve):
         row["tag"] = row["tag"][:2] + ("HOTEL" if row["turn"] < 4 else "RIDE")
         row["text"] += MARKUP
     path = write(rows)
-    process, port = serve(path)
-    page.goto(f"http://127.0.0.1:{port}/")
+    process, address = serve(path)
+    page.goto(address)
     expect(page.locator("#why")).to_contain_text("1 of 2 drawn at random")
     name = page.text_content("#name")
 
@@ -70,8 +72,8 @@ def test_a_review_by_keyboard(page, rows, write, serve):
 
 def test_a_kill_and_a_file_that_was_changed_meanwhile_lose_nothing(page, rows, write, serve):
     path = write(rows)
-    process, port = serve(path)
-    page.goto(f"http://127.0.0.1:{port}/")
+    process, address = serve(path)
+    page.goto(address)
     expect(page.locator("#why")).to_contain_text("1 of 2")
     press(page, "0", "Enter")
     press(page, "t", "BILLING", "Enter")
@@ -81,21 +83,19 @@ def test_a_kill_and_a_file_that_was_changed_meanwhile_lose_nothing(page, rows, w
     accept(page)
     expect(page.locator("#refusal")).to_contain_text("does not answer")
 
-    serve(path, port)
-    press(page, "Enter")  # decided on a view of the earlier run
+    _, address = serve(path, port=urlsplit(address).port)
+    accept(page)  # with the token of the earlier run
     expect(page.locator("#refusal")).to_contain_text("was restarted")
+    page.goto(address)
     expect(page.locator("#name")).to_have_text(name)
     expect(page.locator(".segment h3").first).to_have_text("BILLING")
     expect(page.locator("#accuracy b")).to_have_text("50%")
 
-    theirs = path.read_bytes().replace(b" the", b" edited")
+    theirs = path.read_bytes().replace(b'"agent"', b'"adviser"')
     path.write_bytes(theirs)
-    press(page, "0", "Enter")
-    expect(page.locator("#refusal")).to_contain_text("changed or moved by another program")
-    expect(page.locator(".segment h3").first).to_have_text("BILLING")
-    assert path.read_bytes() == theirs
-    press(page, "l")
-    expect(page.locator(".text").first).to_contain_text("edited")
     accept(page)
-    assert saved(path, name).checked == "sample"
-    assert path.read_bytes().count(b" edited") == len(rows)
+    expect(page.locator("#news")).to_contain_text("Another program has saved the file")
+    assert (saved(path, name).checked, path.read_bytes()) == ("sample", theirs)
+    read(page)
+    press(page, "g")
+    expect(page.locator("#segments")).to_contain_text("adviser")

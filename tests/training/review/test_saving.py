@@ -10,8 +10,11 @@ import pyarrow.parquet
 import pytest
 
 from turntrack import TurntrackError
+from turntrack.files.source import Source
 from turntrack_training.corpus import read_corpus
+from turntrack_training.decision_log import log_path
 from turntrack_training.labels.file.label_file import ChangedMeanwhile
+from turntrack_training.labels.file.reading import read_calls, skim_calls
 
 AWKWARD = ['=1+1, "he said"; twice\nand again', "我想订酒店\u2028好的", "tab\there"]
 
@@ -22,6 +25,18 @@ def said(path):
 
 def tags(path):
     return {call.id: [u.tag for u in call.utterances] for call in read_corpus(path)}
+
+
+def end(review):
+    """Gives the mark that the rows get."""
+    mark = review.file.decided.log.mark
+    review.file.write_decisions()
+    return mark
+
+
+def accept_and_end(review):
+    review.accept()
+    return end(review)
 
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "jsonl", "json", "parquet", "csv.gz", "jsonl.gz"])
@@ -36,6 +51,9 @@ def test_every_format_keeps_the_calls_and_takes_the_decisions(rows, write, start
     expected[name][:4] = ['B-账单, "new"', 'I-账单, "new"', "O", "O"]
     review.retag(expected[name])
     review.accept()
+    assert tags(path) == expected
+    review.file.write_decisions()
+    log_path(path).unlink()
 
     assert (said(path), tags(path)) == (words, expected)
     assert {call.id: call.checked for call in read_corpus(path) if call.checked} == {name: "sample"}
@@ -58,23 +76,23 @@ def test_a_spreadsheets_file_changes_only_in_the_cells_that_were_decided(tmp_pat
     review = start(path)
     assert [(turn.text[:7], turn.confidence) for turn in review.shown.turns] == [("-A room", 0.93), ("Which; ", 0.41)]
     review.retag(["B-HOTEL", "B-RIDE"])
-    review.accept()
+    mark = accept_and_end(review)
     assert path.read_bytes().decode().split("\r\n") == [
         before[0],
-        before[1] + ";checked;machine_tag",
-        ' ask again ;007;1;agent;"Which; ""suite""?\nTell me";"B-RIDE";0,41;"person";"sample";"I-HOTEL"',
+        before[1] + ";checked;machine_tag;review_mark",
+        f' ask again ;007;1;agent;"Which; ""suite""?\nTell me";"B-RIDE";0,41;"person";"sample";"I-HOTEL";"{mark}"',
         "",
-        '=A1;007;0;customer;\'-A room;"B-HOTEL";93%;"person";"sample";"B-HOTEL"',
-        before[5] + ";checked;machine_tag",
-        before[6] + ";;;;",
+        f'=A1;007;0;customer;\'-A room;B-HOTEL;93%;"person";"sample";"B-HOTEL";"{mark}"',
+        before[5] + ";checked;machine_tag;review_mark",
+        before[6] + f';;;;;"{mark}"',
     ]
 
 
 def test_a_tsv_without_quoting_stays_one(tmp_path, start):
     path = tmp_path / "plain.tsv"
     path.write_text('session_id\tspeaker\ttext\ttag\tlabelled_by\na\tagent\t"Hi" there\tB-OPEN\tmachine\n')
-    start(path).accept()
-    assert path.read_text().splitlines()[1] == 'a\tagent\t"Hi" there\tB-OPEN\tperson\tsample\tB-OPEN'
+    mark = accept_and_end(start(path))
+    assert path.read_text().splitlines()[1] == f'a\tagent\t"Hi" there\tB-OPEN\tperson\tsample\tB-OPEN\t{mark}'
 
 
 def test_a_file_keeps_its_encoding_and_a_name_that_it_cannot_hold_is_refused(tmp_path, start):
@@ -84,14 +102,15 @@ def test_a_file_keeps_its_encoding_and_a_name_that_it_cannot_hold_is_refused(tmp
     with pytest.raises(TurntrackError, match="cannot hold that name"):
         review.rename("OPEN", "问候")
     review.rename("OPEN", "Entrée")
-    assert path.read_text(encoding="cp1252").splitlines()[1] == 'a;agent;Café?;"B-Entrée";machine;;'
+    mark = end(review)
+    assert path.read_text(encoding="cp1252").splitlines()[1] == f'a;agent;Café?;"B-Entrée";machine;;;"{mark}"'
 
 
 def test_other_keys_and_columns_keep_their_values(tmp_path, start):
     record = '{"session_id":1,"speaker":"agent","text":"Hi","tag":"B-OPEN","labelled_by":"machine","own":[1.50,null]'
     path = tmp_path / "own.jsonl"
     path.write_text(record + "}\n")
-    start(path).accept()
+    accept_and_end(start(path))
     assert '"own":[1.50,null]' in path.read_text()
 
     path = tmp_path / "own.parquet"
@@ -99,7 +118,7 @@ def test_other_keys_and_columns_keep_their_values(tmp_path, start):
     table = pyarrow.table(columns | {"checked": [float("nan")], "own": pyarrow.array([1], "int8")})
     pyarrow.parquet.write_table(table, path)
     own = pyarrow.parquet.read_table(path)["own"]
-    start(path).accept()
+    accept_and_end(start(path))
     saved = pyarrow.parquet.read_table(path)
     assert (saved["own"], saved["checked"].to_pylist()) == (own, ["sample"])
 
@@ -110,26 +129,29 @@ def test_plain_topics_in_a_column_of_another_name_become_bio(rows, tmp_path, sta
         writer = csv.writer(stream)
         writer.writerow(["session_id", "speaker", "text", "reason", "labelled_by"])
         writer.writerows([r["session_id"], r["speaker"], r["text"], r["tag"][2:], "some-llm"] for r in rows)
-    start(path, fields={"tag": "reason"}).accept()
+    accept_and_end(start(path, fields={"tag": "reason"}))
     assert [row["reason"] for row in csv.DictReader(io.StringIO(path.read_text()))] == [row["tag"] for row in rows]
 
 
 def test_a_change_of_the_same_size_and_time_is_not_overwritten(rows, write, start):
     path = write(rows)
     review = start(path)
+    review.accept()
     path.touch()
-    review.accept()  # touching alone changes nothing
+    assert not review.follow_file()  # touching alone changes nothing
     theirs, before = path.read_bytes().replace(b"taxi", b"cabs"), path.stat()
     path.write_bytes(theirs)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    for decide in (review.accept, review.undo):
-        with pytest.raises(ChangedMeanwhile):
-            decide()
-    assert (path.read_bytes(), len(review.checked)) == (theirs, 1)
-    path.unlink()
     with pytest.raises(ChangedMeanwhile):
-        review.accept()
-    assert list(path.parent.iterdir()) == []
+        end(review)
+    assert path.read_bytes() == theirs
+
+
+def test_a_review_without_decisions_leaves_the_folder_as_it_was(rows, write, start):
+    path = write(rows)
+    before = path.read_bytes()
+    end(start(path))
+    assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 
 def test_a_full_disk_loses_nothing_and_a_private_file_stays_private(rows, write, start, monkeypatch):
@@ -139,13 +161,31 @@ def test_a_full_disk_loses_nothing_and_a_private_file_stays_private(rows, write,
     path = write(rows)
     path.chmod(0o600)
     review, before = start(path), path.read_bytes()
-    with monkeypatch.context() as patch, pytest.raises(TurntrackError, match="No space left"):
-        patch.setattr(os, "fsync", full)
-        review.rename("HOTEL", "STAY")
-    assert path.read_bytes() == before
     review.accept()
-    assert b"STAY" not in path.read_bytes()
-    assert path.stat().st_mode & 0o777 == 0o600
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", full)
+        with pytest.raises(TurntrackError, match="No space left"):
+            review.rename("HOTEL", "STAY")
+        with pytest.raises(TurntrackError, match="No space left"):
+            end(review)
+    assert path.read_bytes() == before
+    accept_and_end(start(path))
+    assert (b"STAY" in path.read_bytes(), len(start(path).checked)) == (False, 2)
+    assert {file.stat().st_mode & 0o777 for file in (path, log_path(path))} == {0o600}
+
+
+def test_skimming_a_file_gives_the_calls_that_reading_it_does(rows, write):
+    def seen(calls):
+        fields = ("line", "speaker", "text", "tag", "labelled_by", "checked", "machine_tag", "confidence")
+        return [(call.key, [[getattr(turn, field) for field in fields] for turn in call.turns]) for call in calls]
+
+    for place, row in enumerate(rows):
+        row["text"] = [*AWKWARD, "<p>Hi</p>", "  "][place % 5]
+        row |= {"session_id": f"+{row['session_id']}", "machine_tag": row["tag"], "meta": {"queue": "a"}}
+    rows[3] |= {"tag": "i_new", "checked": "Sample"}
+    source = Source(write(rows[::-1]))
+    assert seen(skim_calls(source)) == seen(read_calls(source))
+    assert skim_calls(Source(write(rows + rows))) is None  # only the times could tell these calls apart
 
 
 @pytest.mark.parametrize(

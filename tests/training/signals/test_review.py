@@ -1,11 +1,10 @@
-import re
 import subprocess
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.support import COMMAND, say, write_lines
-from tests.training.review.browsing import PHONE, press
+from tests.training.review.browsing import PHONE, address_from, press
 from tests.training.signals.calls import ANGER, SIGNALS, calls
 from turntrack import TurntrackError
 from turntrack_training.corpus import read_corpus
@@ -104,7 +103,7 @@ def test_the_page_takes_one_key_for_each_answer(page, path, tmp_path):
     command = [*COMMAND, "review", write_lines(tmp_path / "calls.jsonl", rows), "--signals", path, "--sample", "5"]
     with subprocess.Popen([*command, "--no-browser", "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
         try:
-            page.goto(re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0])
+            page.goto(address_from(process))
             expect(page.locator("#name")).to_have_text("upset")
             asked = page.text_content(".turn[aria-selected] .text")
             assert page.locator(".turn").count() > 1 and page.text_content("#trust") == "unchecked"

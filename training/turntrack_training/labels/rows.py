@@ -5,7 +5,8 @@ from itertools import count
 from typing import Any
 
 from turntrack.files.writers import TRAINING_COLUMNS, Columns
-from turntrack_training.corpus import MACHINE, PERSON, Corpus, by_dialogue
+from turntrack_training.corpus import Corpus, by_dialogue
+from turntrack_training.labels.file.records import MACHINE, PERSON
 
 Row = dict[str, Any]
 # Every row that a machine tags has the tag twice, so that it is still known once a person has corrected it.

@@ -6,8 +6,8 @@ from hashlib import blake2b
 from statistics import fmean
 
 from turntrack.core.reading import is_framing
-from turntrack_training.corpus import SAMPLE
 from turntrack_training.labels.file.calls import NO_TOPIC, Call
+from turntrack_training.labels.file.records import SAMPLE
 
 SAMPLE_CALLS = 30
 _SEED = b"turntrack review"  # fixed, since a sample that can be drawn again until it pleases is not random

@@ -1,19 +1,17 @@
 """What the page shows of a review, and what the terminal says at its end."""
 
-import shlex
 from collections import Counter
 from typing import Any
 
-from turntrack.models.bundle import MANIFEST
-from turntrack_training.corpus import SAMPLE
 from turntrack_training.labels.file.calls import NO_TOPIC, Call, Turn
+from turntrack_training.labels.file.records import SAMPLE
 from turntrack_training.review.decisions import Review
 from turntrack_training.review.folding import Folding
 
 DOUBTFUL_BELOW = 0.7
 
 
-def describe(review: Review, folding: Folding | None = None) -> dict[str, Any]:
+def describe(review: Review, folding: Folding) -> dict[str, Any]:
     checked = review.checked
     in_calls = Counter(topic for call in review.file.calls for topic in call.topics)
     in_checked = Counter(topic for call in checked for topic in call.topics)
@@ -30,10 +28,8 @@ def describe(review: Review, folding: Folding | None = None) -> dict[str, Any]:
         "sampled": sum(call.checked == SAMPLE for call in review.sample),
         "accuracy": accuracy and accuracy._asdict(),
         "topics": topics,
-        "call": review.shown and _call(review.shown, review, folding or Folding(review.calls)),
+        "call": review.shown and _call(review.shown, review, folding),
         "checkedCalls": [_summary(call) for call in checked],
-        "overwritten": len({change.call for change in review.overwritten.changes}),
-        "nextCommand": next_command(review),
         "canUndo": review.can_undo,
     }
 
@@ -65,14 +61,16 @@ def _turn(turn: Turn, folded: bool) -> dict[str, Any]:
     }
 
 
-def next_command(review: Review) -> str:
-    """A label file that `learn` made lies in the folder of its bundle."""
-    path = review.file.path
-    folder = path.parent if path.with_name(MANIFEST).exists() else "model"
-    return shlex.join(["turntrack", "learn", str(path), "--out", str(folder)])
+def missing_calls(review: Review) -> str | None:
+    if not (missing := sorted(review.file.decided.missing)):
+        return None
+    return (
+        f"The file no longer has {len(missing):,} of the calls that you checked, or words them differently, "
+        f"so those are left out. The first is {missing[0]}."
+    )
 
 
-def closing_words(review: Review) -> str:
+def closing_words(review: Review, next_command: str) -> str:
     lines = [f"{len(review.checked):,} of {len(review.calls):,} calls are checked, and saved in {review.file.path}."]
     if accuracy := review.accuracy():
         lines.append(
@@ -81,6 +79,4 @@ def closing_words(review: Review) -> str:
         )
     if left := sum(call.checked != SAMPLE for call in review.sample):
         lines.append(f"The sample has {left} to go: run the same command to go on.")
-    else:
-        lines.append(f"To train on them, run: {next_command(review)}")
-    return "\n".join(lines)
+    return "\n".join(filter(None, [*lines, missing_calls(review), f"To train on them, run: {next_command}"]))

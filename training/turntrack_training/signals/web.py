@@ -3,9 +3,7 @@
 from typing import Any, Literal
 
 import msgspec
-from aiohttp import web
 
-from turntrack.core.errors import TurntrackError
 from turntrack_training.review.server import DecisionServer
 from turntrack_training.signals.questions import DOUBTFUL_TURNS, SignalReview
 from turntrack_training.signals.served import Match
@@ -24,20 +22,13 @@ class SignalServer(DecisionServer[Decision]):
     page = "signals.html"
 
     def __init__(self, review: SignalReview, next_command: str) -> None:
-        super().__init__(Decision)
-        self.review, self._next_command = review, next_command
+        super().__init__(Decision, next_command)
+        self.review = review
 
-    def _answer(self, decision: Decision) -> web.Response:
-        try:
-            self._carry_out(decision)
-        except TurntrackError as error:
-            return self._reply(400, str(error))
-        except OSError as error:
-            return self._reply(400, f"that answer was not saved in {self.review.path}: {error.strerror}")
-        self._next_version()
-        return self._reply()
+    def _follow_file(self) -> bool:
+        return False
 
-    def close(self) -> str:
+    def _finish(self) -> str:
         lines = [f"{name}: {self.review.precision(name) or 'unchecked'}" for name in self.review.signals]
         return "\n".join([*lines, f"The answers are in {self.review.path}. To use them, run: {self._next_command}"])
 
@@ -53,24 +44,17 @@ class SignalServer(DecisionServer[Decision]):
                 self.review.go_on()
             case "open":
                 self.review.go_to(decision.place)
-            case "stop":
-                self.stop.set()
 
-    def _reply(self, status: int = 200, refusal: str | None = None) -> web.Response:
+    def _view(self) -> dict[str, Any]:
         review = self.review
-        view = {
+        return {
             "file": review.path.name,
             "step": review.step and review.step._asdict(),
             "question": review.question and self._in_context(review.question),
             "signals": [self._signal(name) for name in review.signals],
             "goals": {"teach": DOUBTFUL_TURNS, "check": review.sample_size},
             "can_undo": review.can_undo,
-            "next_command": self._next_command,
-            "version": self._version,
-            "refusal": refusal,
-            "stopped": self.stop.is_set(),
         }
-        return web.Response(status=status, body=msgspec.json.encode(view), content_type="application/json")
 
     def _signal(self, name: str) -> dict[str, Any]:
         review, precision = self.review, self.review.precision(name)

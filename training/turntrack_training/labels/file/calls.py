@@ -1,25 +1,37 @@
 """The calls of a label file, with the place of each turn in it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from turntrack.core.errors import TurntrackError
+import msgspec
+
 from turntrack.core.events import Event
-from turntrack.files.source import Source
-from turntrack.intake.calls import IDLE_SECONDS, RecordedCall
-from turntrack_training.corpus import DOUBT, SAMPLE, Labels, Utterance, filed_events
+from turntrack_training.labels.file.records import DOUBT, PERSON, SAMPLE, Labels
 
 NO_TOPIC = "O"
+LABELS = ("tag", "labelled_by", "checked", "machine_tag")  # the fields that a review changes
 Cells = Mapping[str, Any]  # by field
+CallKey = tuple[str, int]
 
 
-@dataclass(slots=True)
-class Turn(Utterance):
-    line: int = 0
-    number: str = ""  # its own in the call, which outlasts a sort and the deletion of other rows
-    confidence: float | None = None
-    checked: str | None = None
+class Turn(msgspec.Struct, gc=False):
+    """Its labels are those that hold, with the review's decisions. `written` has them as the file does."""
+
+    line: int
+    speaker: str
+    text: str
+    written: Labels
+    tag: str | None
+    labelled_by: str | None
+    checked: str | None
+    machine_tag: str | None  # `tag` before a person took the turn over
+    confidence: float | None
+    event: Event | None = None  # with its times and `meta`, unless the file was only skimmed
+
+    @property
+    def by_person(self) -> bool:
+        return self.tag is not None and self.labelled_by in (None, PERSON)
 
     @property
     def proposed(self) -> str | None:
@@ -29,10 +41,11 @@ class Turn(Utterance):
 
 @dataclass(eq=False)
 class Call:
-    """The fields after `turns` sum them up, so that choosing a call does not read every turn of the file."""
+    """The fields after `use` sum up the turns, so that choosing a call does not read every turn of the file."""
 
     id: str
     turns: list[Turn] = field(default_factory=list)
+    use: int = 0  # how many earlier calls of the file have the same id
     topics: frozenset[str] = frozenset()
     checked: str | None = None
     begun: bool = False  # corrected, and not yet accepted
@@ -46,6 +59,11 @@ class Call:
         self.doubt = sum(1 - t.confidence for t in self.turns if t.confidence is not None and not t.by_person)
 
     @property
+    def key(self) -> CallKey:
+        """What tells it from the file's other calls, also once the file has been read again."""
+        return self.id, self.use
+
+    @property
     def texts(self) -> tuple[str, ...]:
         return tuple(turn.text for turn in self.turns)
 
@@ -56,7 +74,7 @@ class Call:
 
     def score(self) -> tuple[int, int]:
         """On how many turns the machine's topic is the one that stands, and how many it tagged."""
-        tagged = [(turn.proposed, turn.tag or NO_TOPIC) for turn in self.turns if turn.proposed]
+        tagged = [(turn.proposed, turn.tag) for turn in self.turns if turn.proposed]
         hits = sum(topic_of(proposed).casefold() == topic_of(tag).casefold() for proposed, tag in tagged)
         return hits, len(tagged)
 
@@ -67,68 +85,26 @@ class Change(NamedTuple):
     cells: Cells
 
 
-def topic_of(tag: str) -> str:
-    return tag[2:] or NO_TOPIC
+def apply(changes: Iterable[Change]) -> list[Change]:
+    """Change the turns in memory. Returns the changes that would take these back."""
+    reverse = []
+    for call, turn, cells in changes:
+        reverse.append(Change(call, turn, {field: getattr(turn, field) for field in cells}))
+        for name, value in cells.items():
+            setattr(turn, name, value)
+    for call in {change.call for change in reverse}:
+        call.sum_up()
+    return reverse[::-1]
 
 
-def read_calls(source: Source, idle_seconds: float = IDLE_SECONDS) -> list[Call]:
-    """The calls of `read_corpus`, with their text and tags as they are written."""
-    calls: dict[RecordedCall, Call] = {}
-    lines = set[int]()
-    for file, line, event, labels, recorded in filed_events(source, idle_seconds):
-        if line in lines:
-            raise TurntrackError(
-                f"{file}, line {line}: a label file has one turn in each row: make one with `turntrack discover`"
-            )
-        lines.add(line)
-        if event.type == "utterance":
-            calls.setdefault(recorded, Call(recorded.session.id)).turns.append(_turn(line, event, labels))
-    if not calls:
-        raise TurntrackError(f"{source.path} holds no utterances")
-    for call in calls.values():
-        _number_turns(call, source)
-    return list(calls.values())
+def topic_of(tag: str | None) -> str:
+    return (tag or "")[2:] or NO_TOPIC
 
 
-def _number_turns(call: Call, source: Source) -> None:
-    """By their places, unless the file gives each a number of its own."""
-    numbers = [turn.number for turn in call.turns]
-    if all(numbers) and len(set(numbers)) == len(numbers):
-        return
-    first = call.turns[0]
-    starts = [turn for turn in call.turns if (turn.number, turn.speaker) == ("0", first.speaker)]
-    if call.id.isdecimal() and len(starts) > 1:
-        raise TurntrackError(
-            f"{source.path}, line {starts[1].line}: a second call has the session_id {call.id}, as when a spreadsheet "
-            "has taken ids for numbers and stripped their zeros: give each call its own id back"
-        )
-    for place, turn in enumerate(call.turns):
-        turn.number = str(place)
+def with_topic(tag: str, topic: str) -> str:
+    return NO_TOPIC if topic == NO_TOPIC else f"{'I' if tag.startswith('I-') else 'B'}-{topic}"
 
 
-def _turn(line: int, event: Event, labels: Labels) -> Turn:
-    return Turn(
-        speaker=str(event.speaker),
-        text=event.text or "",
-        tokens=[],
-        tag=labels.tag,
-        labelled_by=labels.labelled_by,
-        timestamp=event.timestamp,
-        audio_time=event.audio_time,
-        meta=event.meta,
-        machine_tag=labels.machine_tag,
-        line=line,
-        number=labels.turn or "",
-        confidence=_confidence(labels.confidence),
-        checked=labels.checked,
-    )
-
-
-def _confidence(cell: object) -> float | None:
-    """A spreadsheet may have made 0.93 into 0,93 or 93%. It only orders the calls, so anything else is passed over."""
-    text = str(cell).replace(",", ".")
-    try:
-        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        return None
-    return value if 0 <= value <= 1 else None
+def without_zeros(session_id: str) -> str:
+    """What is left of an id that a spreadsheet has taken for a number."""
+    return session_id.lstrip("+0")

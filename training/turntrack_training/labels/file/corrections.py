@@ -1,44 +1,51 @@
 """What a person did to a label file in a spreadsheet, as far as its cells tell."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from turntrack_training.corpus import MACHINE, PERSON
-from turntrack_training.labels.file.calls import NO_TOPIC, Call, Change, Turn, topic_of
+from turntrack_training.labels.file.calls import Call, Change, Turn, topic_of, with_topic
+from turntrack_training.labels.file.records import MACHINE, PERSON
 
 UNRECORDED = "B-?"  # stands for a machine's tag of which all that is known is that it was corrected
+_LEAST_REPLACED = 0.9  # of a topic's turns; the others may have been corrected one by one
 
 
 def spreadsheet_edits(calls: Sequence[Call]) -> Iterator[Change]:
     """The changes after which the file says of these edits what it would say had a review made them."""
-    new_names = _replaced_names(calls)
-    for call in calls:
+    edited = [call for call in calls if any(turn.tag != turn.machine_tag for turn in call.turns)]
+    new_names = _replaced_names(calls) if edited else {}
+    for call in calls if new_names else edited:
         yield from _unrecorded_corrections(call)
         for turn in call.turns:
-            if not (turn.tag and turn.machine_tag):
+            if not (turn.tag and (machine_tag := turn.machine_tag)):
                 continue
-            if (name := new_names.get(_topic(turn.machine_tag))) is not None:
-                prefix = "I-" if turn.machine_tag.startswith("I-") else "B-"
-                yield Change(call, turn, {"machine_tag": name if name == NO_TOPIC else prefix + name})
-            elif turn.labelled_by == MACHINE and _topic(turn.tag) != _topic(turn.machine_tag):
+            if (name := new_names.get(_topic(machine_tag))) is not None:
+                machine_tag = with_topic(machine_tag, name)
+                yield Change(call, turn, {"machine_tag": machine_tag})
+            if turn.labelled_by == MACHINE and _topic(turn.tag) != _topic(machine_tag):
                 yield Change(call, turn, {"labelled_by": PERSON})
 
 
 def _replaced_names(calls: Sequence[Call]) -> dict[str, str]:
-    """A topic whose every turn was given one other was renamed with Find and Replace, and that is no correction."""
-    became: dict[str, set[str]] = defaultdict(set)
-    users: dict[str, set[Call]] = defaultdict(set)
+    """A topic that has given way to one other in all its calls was renamed with Find and Replace: no correction."""
+    became: dict[str, Counter[str]] = defaultdict(Counter)
+    users: Counter[str] = Counter()
     for call in calls:
-        for turn in call.turns:
-            if turn.tag and turn.machine_tag and not turn.by_person:
-                became[_topic(turn.machine_tag)].add(topic_of(turn.tag))
-                users[_topic(turn.machine_tag)].add(call)
-    replaced = {old: min(new) for old, new in became.items() if len(new) == 1 and len(users[old]) > 1}
-    return {old: new for old, new in replaced.items() if new.casefold() != old}
+        pairs = Counter((turn.machine_tag, turn.tag) for turn in call.turns if turn.tag and not turn.by_person)
+        for (machine_tag, tag), turns in pairs.items():
+            if machine_tag:
+                became[_topic(machine_tag)][topic_of(tag)] += turns
+        users.update({_topic(machine_tag) for machine_tag, _ in pairs if machine_tag})
+    replaced = {}
+    for old, names in became.items():
+        new, turns = names.most_common(1)[0]
+        if users[old] > 1 and turns >= _LEAST_REPLACED * names.total() and old not in map(str.casefold, names):
+            replaced[old] = new
+    return replaced
 
 
 def _unrecorded_corrections(call: Call) -> Iterator[Change]:
-    """Earlier releases wrote `machine_tag` only in a review, so a correction in a spreadsheet took the tag's place."""
+    """In the first format only a review wrote `machine_tag`, so a correction in a spreadsheet left no trace of it."""
     if not any(turn.proposed for turn in call.turns):
         return
     lacks_machine_tags = any(turn.proposed and not turn.machine_tag for turn in call.turns)

@@ -15,10 +15,10 @@ import msgspec
 from turntrack.core.errors import TurntrackError
 from turntrack.files.columns import REQUIRED, match_columns, plain
 from turntrack.files.formulas import guarded
-from turntrack_training.labels.file.calls import Cells
+from turntrack_training.labels.file.calls import LABELS, Cells
 from turntrack_training.labels.rows import LABEL_COLUMNS
 
-WRITTEN = ("tag", "labelled_by", "checked", "machine_tag")  # any other column is added only once a cell needs it
+COLUMNS = {**LABEL_COLUMNS, "review_mark": str}  # a file gets those beyond LABELS only once a cell needs them
 
 
 class Rows(Protocol):
@@ -38,7 +38,7 @@ class Rows(Protocol):
 def _columns(names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, str]:
     """The file's own name for each field of a label file, or ours where it has none."""
     columns = match_columns(names, chosen)
-    return {field: columns.get(field, field) for field in LABEL_COLUMNS}
+    return {field: columns.get(field, field) for field in COLUMNS}
 
 
 def _as_text(value: object) -> str:
@@ -67,7 +67,7 @@ class Delimited:
         delimiter = re.escape(self._delimiter)
         quoted_cell = ' *"(?:[^"]++|"")*+"|' if self._quoted else ""
         self._cell = re.compile(f"{delimiter}({quoted_cell}[^{delimiter}]*)")
-        self._widen(WRITTEN)
+        self._widen(LABELS)
 
     def _padded(self, lines: list[str], quoting: Literal[0, 3]) -> Iterator[tuple[int, str]]:
         """Each record's line and text, with a cell for every column."""
@@ -101,6 +101,8 @@ class Delimited:
         return self._cell.findall(self._delimiter + body), ending
 
     def put(self, line: int, cells: Cells) -> None:
+        if not cells:
+            return
         self._widen(cells)
         written, ending = self._split(line)
         for field, value in cells.items():
@@ -158,7 +160,7 @@ class JsonLines:
                     _values(text)
         except msgspec.DecodeError:
             raise TurntrackError("a label file in JSON has one record on each line") from None
-        if nested := [path for field, path in chosen.items() if field in WRITTEN and "." in path]:
+        if nested := [path for field, path in chosen.items() if field in LABELS and "." in path]:
             raise TurntrackError(f"{nested[0]} is a nested key, and labels are written at the top of a record")
 
     def _record(self, line: int) -> tuple[dict[str, msgspec.Raw], dict[str, str]]:
@@ -206,7 +208,7 @@ class Parquet:
         self._table: Any = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
         self._names = _columns(self._table.column_names, chosen)
         self._own_columns = [name for name in self._table.column_names if name not in self._names.values()]
-        self._written: dict[str, dict[int, Any]] = {field: {} for field in WRITTEN}  # by field and line
+        self._written: dict[str, dict[int, Any]] = {field: {} for field in LABELS}  # by field and line
         self._lines = dict.fromkeys(range(1, len(self._table) + 1))
         self._next_line = len(self._table) + 1
 
@@ -232,7 +234,7 @@ class Parquet:
         table = self._table.take(pyarrow.array(places, pyarrow.int64()))  # a row that was added is empty so far
         types = {str: pyarrow.string(), int: pyarrow.int64(), float: pyarrow.float64()}
         for field, written in self._written.items():
-            name, kind = self._names[field], LABEL_COLUMNS[field]
+            name, kind = self._names[field], COLUMNS[field]
             if name not in table.column_names:
                 table = table.append_column(name, pyarrow.nulls(len(table)))
             values = (written.get(line, old) for line, old in zip(self._lines, table[name].to_pylist(), strict=True))

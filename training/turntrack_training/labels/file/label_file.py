@@ -1,6 +1,6 @@
-"""The label file, which a machine fills and a person corrects.
+"""The label file, which a machine fills and a person corrects, with the decisions of its review laid over it.
 
-Both change it cell by cell, so all else in it stays. A change reaches the disk whole or not at all, and never
+It is changed cell by cell, so all else in it stays. A change reaches the disk whole or not at all, and never
 overwrites another program's.
 """
 
@@ -11,54 +11,57 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
 
 from turntrack.core.errors import TurntrackError
 from turntrack.files.source import Source
 from turntrack.files.writers import writing_rows
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.runtime.atomic import replacing
-from turntrack_training.corpus import PERSON, Corpus, Dialogue, to_bio
-from turntrack_training.labels.file.calls import Call, Cells, Change, Turn, read_calls
-from turntrack_training.labels.file.corrections import spreadsheet_edits
-from turntrack_training.labels.file.formats import Rows, format_of
+from turntrack_training.corpus import Corpus, Dialogue
+from turntrack_training.labels.file.calls import LABELS, Call, Cells, Turn, apply
+from turntrack_training.labels.file.decisions import DecidedCalls, open_log
+from turntrack_training.labels.file.formats import COLUMNS, Rows, format_of
 from turntrack_training.labels.file.matching import Wording, match_calls, stripped_id
+from turntrack_training.labels.file.reading import read_calls, skim_calls
+from turntrack_training.labels.file.records import PERSON
 from turntrack_training.labels.file.tags import renaming
 from turntrack_training.labels.rows import LABEL_COLUMNS, Row, distinct_ids
 
-_SAID = ("speaker", "text", "timestamp", "audio_time", "meta", "checked")
+_SAID = ("speaker", "text", "timestamp", "audio_time", "meta")
 
 
 class ChangedMeanwhile(TurntrackError):
     """The file is no longer the one that was read."""
 
 
-class _Contents(NamedTuple):
-    calls: list[Call]
-    rows: Rows
-
-
 class LabelFile:
     """It need not exist yet. It is read when its calls are first asked for."""
 
-    def __init__(self, file: Source | Path | str, idle_seconds: float = IDLE_SECONDS) -> None:
+    def __init__(self, file: Source | Path | str, idle_seconds: float = IDLE_SECONDS, *, skim: bool = False) -> None:
+        """With `skim`, times and `meta` may be left unread, which is several times as fast and enough for a review."""
         self.source = file if isinstance(file, Source) else Source(Path(file))
-        self.path, self._idle_seconds = self.source.path, idle_seconds
+        self.path, self._idle_seconds, self._skim = self.source.path, idle_seconds, skim
         self._on_disk = self._bytes_on_disk()
+
+    @cached_property
+    def decided(self) -> DecidedCalls:
+        format_of(self.path)
+        calls = skim_calls(self.source) if self._skim else None
+        if calls is None:
+            calls = read_calls(self.source, self._idle_seconds)
+            _ = self._rows  # a file whose cells cannot be changed is refused before any work is done on it
+        self._require_unchanged()
+        return DecidedCalls(calls, open_log(self.path))
 
     @property
     def calls(self) -> list[Call]:
-        return self._contents.calls
+        return self.decided.calls
 
-    @property
-    def saved(self) -> bytes:
-        """The file as it was last read or written here, whatever has become of it since."""
-        return self._on_disk or b""
-
-    @property
-    def has_changed(self) -> bool:
-        # By content, since a copy may keep a file's size and time, and a backup may touch one without changing it.
-        return self._bytes_on_disk() != self._on_disk
+    def up_to_date(self) -> "LabelFile":
+        """Itself, or the file opened again if another program has changed it or its log."""
+        if self._has_changed or self.decided.log.has_changed:
+            return LabelFile(self.source, self._idle_seconds, skim=self._skim)
+        return self
 
     def require_editable(self) -> None:
         if not self.path.is_file():
@@ -68,9 +71,11 @@ class LabelFile:
         if not (os.access(self.path, os.W_OK) and os.access(self.path.resolve().parent, os.W_OK)):
             raise TurntrackError(f"{self.path} or its folder is read-only, and decisions are saved in it: use a copy")
 
-    def require_unchanged(self) -> None:
-        if self.has_changed:
-            raise ChangedMeanwhile(f"{self.path} was changed or moved by another program, and is left as it is")
+    def require_fit(self, name: str) -> None:
+        try:
+            name.encode(self.source.encoding)
+        except UnicodeEncodeError:
+            raise TurntrackError(f"the encoding of {self.path} cannot hold that name: save it as UTF-8") from None
 
     def with_its_labels(self, corpus: Corpus) -> Corpus:
         """The corpus, with the labels that a person has put in this file. Refuses if `write` would lose any."""
@@ -90,23 +95,15 @@ class LabelFile:
 
     def write(self, rows: Sequence[Row]) -> None:
         """Make these the file's rows. Those that it has already keep their places, and a person's work in them."""
-        try:
-            if self._earlier_calls():
-                self._take_in(rows)
-                self._write()
-            else:
-                with writing_rows(self.path, LABEL_COLUMNS) as write:
-                    write(rows)
-                    self.require_unchanged()
-                self._on_disk = self._bytes_on_disk()
-        except ChangedMeanwhile:
-            raise ChangedMeanwhile(f"{self.path} was changed meanwhile, and is left as it is: run this again") from None
-        finally:
-            self.__dict__.pop("_contents", None)  # its lines have moved
-
-    def renaming(self, old: str, new: str) -> list[Change]:
-        """The changes that rename a topic in every call, or merge it into the one that has that name."""
-        return [change for call in self.calls for change in renaming(call, old, new)]
+        if self._earlier_calls():
+            self._save(rows)
+            return
+        # The log of an earlier file of this name is not about these rows.
+        mark = open_log(self.path).mark
+        with writing_rows(self.path, COLUMNS if mark else LABEL_COLUMNS) as write:
+            write([row | {"review_mark": mark} for row in rows] if mark else rows)
+            self._require_unchanged()
+        self._on_disk = self._bytes_on_disk()
 
     def rename(self, names: Mapping[str, str]) -> None:
         """Save several new names at once. Two topics may trade theirs."""
@@ -114,47 +111,44 @@ class LabelFile:
             return
         interim = {old: f"{old};" for old in names}
         for old, new in [*interim.items(), *((interim[old], new) for old, new in names.items())]:
-            _apply(self.renaming(old, new), self._contents.rows)
-        self._write()
+            apply([change for call in self.calls for change in renaming(call, old, new)])
+        self._save()
 
-    def save(self, changes: Sequence[Change]) -> list[Change]:
-        """Returns the changes that would take these back. If the file cannot be written, nothing is changed."""
-        reverse = _apply(changes, self._contents.rows)
+    def write_decisions(self) -> None:
+        """Write into the file what only its log has so far, for programs that know nothing of the log."""
+        if self.decided.is_ahead_of_file:
+            self._save()
+
+    def _save(self, rows: Sequence[Row] | None = None) -> None:
+        mark = self.decided.log.mark
         try:
-            self._write()
-        except TurntrackError:
-            _apply(reverse, self._contents.rows)
-            raise
-        return reverse
+            for turn in (turn for call in self.calls for turn in call.turns):
+                cells = {field: getattr(turn, field) for field in LABELS} | ({"review_mark": mark} if mark else {})
+                self._rows.put(turn.line, {f: value for f, value in cells.items() if value != getattr(turn.written, f)})
+            if rows is not None:
+                self._take_in([row | {"review_mark": mark} for row in rows] if mark else rows)
+            self._replace(self._rows.content())
+        except UnicodeEncodeError:
+            raise TurntrackError(f"the encoding of {self.path} cannot hold the new text: save it as UTF-8") from None
+        except OSError as error:
+            raise TurntrackError(f"{self.path} could not be saved: {error.strerror}") from None
+        finally:
+            del self.decided  # lines have moved, so it is read again when it is next needed
+            self.__dict__.pop("_rows", None)
 
     @cached_property
-    def _contents(self) -> _Contents:
-        form, calls = format_of(self.path), read_calls(self.source, self._idle_seconds)
-        self.require_unchanged()
-        content = gzip.decompress(self.saved) if self._is_packed else self.saved
+    def _rows(self) -> Rows:
+        form, content = format_of(self.path), self._on_disk or b""
         try:
-            rows = form(content, self.source.fields, self.source.encoding)
+            return form(
+                gzip.decompress(content) if self._is_packed else content, self.source.fields, self.source.encoding
+            )
         except TurntrackError as error:
             raise TurntrackError(f"{self.path}: {error}") from None
-        self._complete_tags(calls, rows)
-        _apply(list(spreadsheet_edits(calls)), rows)
-        return _Contents(calls, rows)
-
-    def _complete_tags(self, calls: Sequence[Call], rows: Rows) -> None:
-        """Tags are read as training reads them. Any that is not BIO is rewritten, so that the file has one form."""
-        turns = [turn for call in calls for turn in call.turns]
-        written = [turn.tag for turn in turns]
-        places = {id(turn): f"{self.path}, line {turn.line}" for turn in turns}
-        to_bio([Dialogue(call.id, list(call.turns)) for call in calls], places)
-        for turn, tag in zip(turns, written, strict=True):
-            if turn.tag != tag:
-                rows.put(turn.line, {"tag": turn.tag})
-        for call in calls:
-            call.sum_up()
 
     def _earlier_calls(self) -> list[Call]:
         """Those that a machine finds in the file that it is about to write."""
-        if not self.saved:
+        if not self._on_disk:
             return []
         try:
             calls = self.calls
@@ -176,7 +170,7 @@ class LabelFile:
             )
 
     def _holds_work(self, call: Call) -> bool:
-        return any(turn.by_person or self._contents.rows.has_own_cells(turn.line) for turn in call.turns)
+        return any(turn.by_person or self._rows.has_own_cells(turn.line) for turn in call.turns)
 
     def _refuse_stripped_ids(self, unmatched: Iterable[Call], wanted: Sequence[Wording]) -> None:
         if ids := stripped_id(unmatched, wanted):
@@ -186,7 +180,7 @@ class LabelFile:
             )
 
     def _take_in(self, rows: Sequence[Row]) -> None:
-        calls, table = self._contents
+        calls, table = self.calls, self._rows
         given = [list(call) for _, call in groupby(rows, lambda row: row["session_id"])]
         wanted = [Wording(call[0]["session_id"], tuple(row["text"] for row in call)) for call in given]
         matches = match_calls(calls, wanted)
@@ -201,22 +195,25 @@ class LabelFile:
                 else:
                     table.add(row | {"session_id": name})
 
-    def _write(self) -> None:
-        try:
-            content = self._contents.rows.content()
-            if self._is_packed:
-                content = gzip.compress(content, compresslevel=1)  # someone is waiting
-            with replacing(self.path) as draft:
-                with draft.open("wb") as stream:
-                    stream.write(content)
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                self.require_unchanged()  # last of all, to leave the least time for a change to slip in
-        except UnicodeEncodeError:
-            raise TurntrackError(f"the encoding of {self.path} cannot hold that name: save it as UTF-8") from None
-        except OSError as error:
-            raise TurntrackError(f"{self.path} could not be saved: {error.strerror}") from None
+    def _replace(self, content: bytes) -> None:
+        if self._is_packed:
+            content = gzip.compress(content, compresslevel=1)  # someone is waiting
+        with replacing(self.path) as draft:
+            with draft.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            self._require_unchanged()  # last of all, to leave the least time for a change to slip in
         self._on_disk = content
+
+    def _require_unchanged(self) -> None:
+        if self._has_changed:
+            raise ChangedMeanwhile(f"{self.path} was changed meanwhile, and is left as it is: run this again")
+
+    @property
+    def _has_changed(self) -> bool:
+        # By content, since a copy may keep a file's size and time, and a backup may touch one without changing it.
+        return self._bytes_on_disk() != self._on_disk
 
     @property
     def _is_packed(self) -> bool:
@@ -224,18 +221,6 @@ class LabelFile:
 
     def _bytes_on_disk(self) -> bytes | None:
         return self.path.read_bytes() if self.path.is_file() else None
-
-
-def _apply(changes: Sequence[Change], rows: Rows) -> list[Change]:
-    reverse = []
-    for call, turn, cells in changes:
-        reverse.append(Change(call, turn, {field: getattr(turn, field) for field in cells}))
-        rows.put(turn.line, cells)
-        for field, value in cells.items():
-            setattr(turn, field, value)
-    for call in {change.call for change in changes}:
-        call.sum_up()
-    return reverse
 
 
 def _wordings(corpus: Corpus) -> list[Wording]:
@@ -264,10 +249,11 @@ def _with_labels(dialogue: Dialogue, call: Call | None) -> Dialogue:
 
 def _renewed(turn: Turn, row: Row) -> Cells:
     """The cells of a turn that its new row changes. What a person took over keeps the machine's tag of that time."""
-    cells = {field: row[field] for field in _SAID if field in row}
+    labels = {"checked": row["checked"]} if "checked" in row else {}
     if not turn.by_person:
-        cells |= {field: row.get(field) for field in ("tag", "confidence", "labelled_by")}
-        cells["machine_tag"] = row.get("machine_tag", turn.tag)
+        labels |= {field: row.get(field) for field in ("tag", "confidence", "labelled_by")}
+        labels["machine_tag"] = row.get("machine_tag", turn.tag)
     elif row.get("labelled_by") == PERSON:
-        cells["tag"] = row["tag"]
-    return {field: value for field, value in cells.items() if value != getattr(turn, field)}
+        labels["tag"] = row["tag"]
+    said = {field: row[field] for field in _SAID if field in row and row[field] != getattr(turn.event, field, None)}
+    return said | {field: value for field, value in labels.items() if value != getattr(turn, field)}

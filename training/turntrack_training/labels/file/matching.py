@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turntrack.intake.privacy.spans import MASK
 from turntrack.intake.text import tokenize
-from turntrack_training.labels.file.calls import Call
+from turntrack_training.labels.file.calls import Call, without_zeros
 from turntrack_training.labels.rows import distinct_ids, numbered
 
 MOST_EDITED = 0.25  # the share of a call's text that may lie in turns which were reworded
@@ -29,13 +29,13 @@ def match_calls(calls: Sequence[Call], wanted: Iterable[Wording]) -> list[Call |
         if session_id not in sharing:
             sharing[session_id] = list(takewhile(by_id.__contains__, numbered(session_id)))
         free = (name for name in sharing[session_id] if name not in taken)
-        name = next((name for name in free if says_the_same(by_id[name].texts, texts)), None)
+        name = next((name for name in free if _says_the_same(by_id[name].texts, texts)), None)
         found.append(None if name is None else by_id[name])
         taken.add(name or "")
     return found
 
 
-def says_the_same(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+def _says_the_same(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """By the length of the text, since different calls share their short greetings and farewells."""
     if len(ours) != len(theirs):
         return False
@@ -55,11 +55,6 @@ def _is_same_turn(one: str, other: str) -> bool:
 def _is_masked_form(masked: list[str], tokens: list[str]) -> bool:
     shown = [token for token in masked if not _is_mask(token)]
     return len(shown) < len(masked) and set(shown) <= set(tokens)
-
-
-def without_zeros(session_id: str) -> str:
-    """What is left of an id that a spreadsheet has taken for a number."""
-    return session_id.lstrip("+0")
 
 
 def stripped_id(calls: Iterable[Call], wanted: Iterable[Wording]) -> tuple[str, str] | None:

@@ -12,17 +12,15 @@ export function heading({ call, sample, sampled, checked }) {
 }
 
 // It takes the call's place when the sample has just been completed, when no call is left, and at the end.
-export function pause({ call, stopped, accuracy, nextCommand }, isPaused) {
+export function pause({ call, stopped, accuracy }, isPaused) {
   $("#pause").hidden = !isPaused;
   $("#call").hidden = isPaused;
   document.body.classList.toggle("paused", isPaused);
-  document.body.classList.toggle("stopped", stopped);
   const title = call ? "The random sample is complete" : "No call is left to check";
   $("#pause h1").textContent = stopped ? "The review has ended, and all is saved" : title;
   $("#result").textContent = accuracy
     ? `The machine had the right topic on ${percent(accuracy)} of turns (${interval(accuracy)}).`
     : "";
-  $("#next-command").textContent = nextCommand;
   $("#more").hidden = $("[data-command=goOn]").hidden = !call || stopped;
   $("[data-command=stop]").hidden = stopped;
 }
@@ -40,8 +38,7 @@ export function topicList({ topics }) {
   fill($("#topics"), [...topics, { name: NO_TOPIC, number: 0 }].map(row));
 }
 
-export function progress({ file, calls, checked, sample, sampled, call, canUndo }) {
-  $("#file").textContent = file;
+export function progress({ calls, checked, sample, sampled, call, canUndo }) {
   Object.assign($("progress"), { max: sample, value: sampled });
   const sampleState = sampled < sample ? `Random sample: ${sampled} of ${sample}.` : "The random sample is complete.";
   $("#progress").textContent = `${sampleState}\nChecked in all: ${checked} of ${count(calls, "call")}.`;
@@ -71,17 +68,4 @@ export function estimate({ accuracy, sampled }) {
   for (const [name, value] of Object.entries({ share, low, high })) {
     $("#interval").style.setProperty(`--${name}`, `${100 * value}%`);
   }
-}
-
-export function refusal(message, offerReload = false) {
-  $("#refusal").hidden = !message;
-  $("#refusal span").textContent = message ? `Not done: ${message}.` : "";
-  $("#refusal button").hidden = !offerReload;
-}
-
-export function news({ news, overwritten }) {
-  const offer = `The file seems to have been saved from an older copy: it lacks your decisions on ${count(overwritten, "call")}.`;
-  $("#news").hidden = !news && !overwritten;
-  $("#news span").textContent = overwritten ? offer : news;
-  $("#news button").hidden = !overwritten;
 }

@@ -6,23 +6,20 @@ import * as draw from "./draw.js";
 import { $ } from "./elements.js";
 import { askCall, askName, askTopic } from "./questions.js";
 import { NO_TOPIC, joinAbove, segmentAt, setTopic, split, startEarlier, startLater } from "./segments.js";
-
-const GLANCE_MS = 500; // nobody has read what was shown for less than this
+import { hasBeenSeen, load, noteShown, post, showRefusal, showStatus } from "./server.js";
 
 let view; // the server's last word
 let isPaused = false;
-let shownAt = -Infinity;
 const unsent = [];
 
 function show(next, pausing = false) {
   const pauses = pausing || !next.call || next.stopped;
-  if (view && (next.call?.id !== view.call?.id || pauses !== isPaused)) shownAt = performance.now();
+  if (view && (next.call?.id !== view.call?.id || pauses !== isPaused)) noteShown();
+  showStatus(next, !view);
   [view, isPaused] = [next, pauses];
   draw.topicList(view);
   draw.progress(view);
   draw.estimate(view);
-  draw.refusal(view.refusal, view.changed);
-  draw.news(view);
   draw.heading(view);
   draw.pause(view, isPaused);
   call.show(view);
@@ -35,26 +32,14 @@ function focus() {
   if (!isAsking()) $(isPaused ? "#pause" : "#segments").focus();
 }
 
-async function post(decision, version) {
-  const body = JSON.stringify({ ...decision, version });
-  try {
-    const reply = await fetch("/api/review", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-    return await reply.json();
-  } catch {
-    return { ...view, version, refusal: "turntrack review does not answer: start it again", changed: false, news: null };
-  }
-}
-
 async function send(decision) {
   if (unsent.push(decision) > 1) return;
-  $("#saved").textContent = "Saving…";
   let reply = view;
   do {
-    reply = await post(unsent[0], reply.version);
+    reply = await post(unsent[0], reply);
     unsent.shift();
   } while (unsent.length && !reply.refusal);
   unsent.length = 0; // what followed a refusal was decided on tags that never held
-  $("#saved").textContent = reply.refusal ? "Not saved" : "Saved";
   const completesSample = view.sampled < view.sample && reply.sampled === reply.sample;
   show(reply, completesSample || (isPaused && Boolean(reply.refusal)));
 }
@@ -97,13 +82,12 @@ function topicNames() {
 }
 
 function rename(old, merging = false) {
-  if (old === NO_TOPIC) return draw.refusal("these turns have no topic to rename");
+  if (old === NO_TOPIC) return showRefusal("these turns have no topic to rename");
   const topic = view.topics.find(({ name }) => name === old) ?? { name: old, calls: 1 };
   askName(topic, topicNames(), merging, (name) => send({ action: "rename", old, new: name }));
 }
 
-// The second press of a double one must not decide about what the first brought up.
-const onceSeen = (command) => () => performance.now() - shownAt > GLANCE_MS && command();
+const onceSeen = (command) => () => hasBeenSeen() && command();
 
 const ON_A_CALL = {
   accept: onceSeen(() => send({ action: "accept" })),
@@ -132,10 +116,9 @@ const ALWAYS = {
   undo: () => send({ action: "undo" }),
   back: () => send({ action: "back" }),
   list: () => askCall(view.checkedCalls, (place) => send({ action: "open", place })),
-  reload: () => (view.changed || view.overwritten) && send({ action: "reload" }),
 };
 const KEYS = {
-  ...{ enter: "accept", n: "next", p: "back", c: "list", u: "undo", "ctrl+z": "undo", l: "reload" },
+  ...{ enter: "accept", n: "next", p: "back", c: "list", u: "undo", "ctrl+z": "undo" },
   ...{ arrowup: "up", arrowdown: "down", arrowleft: "left", arrowright: "right" },
   ...{ " ": "pageDown", "shift+ ": "pageUp", o: "unfold", a: "unfoldAll", g: "goOn", q: "stop" },
   ...{ t: "topic", s: "split", j: "join", r: "rename", m: "merge" },
@@ -182,5 +165,4 @@ document.addEventListener("click", (event) => {
 // A correction that is still waiting its turn would be lost.
 addEventListener("beforeunload", (event) => unsent.length > 1 && event.preventDefault());
 
-show(await (await fetch("/api/review")).json());
-$("#saved").textContent = "Each decision is saved at once";
+show(await load());

@@ -1,41 +1,29 @@
 // The review of signals: one turn at a time, and one key for each answer.
 
 import { $, count, fill, make } from "./elements.js";
+import { hasBeenSeen, load, noteShown, post, showStatus } from "./server.js";
 
 const KEYS = { y: "yes", n: "no", s: "skip", u: "undo", g: "next", q: "stop" };
 const WHY = { teach: "It is the most doubtful turn, so your answer teaches most.", check: "It is a match, drawn at random." };
 
-let view = null;
+let view;
 let waiting = false;
 
-async function ask(decision) {
+async function send(decision) {
   if (waiting) return; // the key was pressed before its turn could be seen
   waiting = true;
-  $("#saved").textContent = decision ? "Saving…" : "Loading…";
-  const body = JSON.stringify({ ...decision, version: view?.version });
-  const request = decision && { method: "POST", headers: { "Content-Type": "application/json" }, body };
-  try {
-    view = await (await fetch("/api/review", request)).json();
-    draw();
-  } catch {
-    refuse("the review has stopped, so that was not saved: start it again, and reload this page");
-  }
+  show(await post(decision, view));
   waiting = false;
 }
 
-function refuse(reason) {
-  $("#refusal").hidden = !reason;
-  $("#refusal").textContent = reason ? `${reason[0].toUpperCase()}${reason.slice(1)}.` : "";
-  $("#saved").textContent = reason ? "Not saved" : "Saved";
-}
-
-function draw() {
+function show(next) {
+  if (view && next.version !== view.version) noteShown();
+  showStatus(next, !view);
+  view = next;
   const { step, stopped } = view;
   const signal = view.signals.find(({ name }) => name === step?.signal);
   const question = !stopped && view.question;
-  document.body.classList.toggle("stopped", stopped);
-  $("#file").textContent = view.file;
-  refuse(view.refusal);
+  document.body.classList.toggle("paused", !question);
   $("#call").hidden = !question;
   $("#pause").hidden = Boolean(question);
   if (question) drawQuestion(signal, question);
@@ -67,7 +55,6 @@ function drawQuestion(signal, { call, turns, asked }) {
 }
 
 function drawPause(signal) {
-  $("#next-command").textContent = view.next_command;
   $("#pause h1").textContent = signal ? signal.name : view.stopped ? "The review has ended." : "That was the last signal.";
   $("#result").textContent = signal ? outcome(signal) : view.signals.map(({ name, trust }) => `${name}: ${trust}.`).join(" ");
 }
@@ -101,10 +88,10 @@ function listed({ name, trust }, place) {
 
 addEventListener("click", ({ target }) => {
   const { action, place } = target.closest("[data-action]")?.dataset ?? {};
-  if (action) ask({ action, place: Number(place ?? 0) });
+  if (action) send({ action, place: Number(place ?? 0) });
 });
 addEventListener("keydown", ({ key, repeat, ctrlKey, metaKey, altKey }) => {
   const button = $(`[data-action=${KEYS[key.toLowerCase()] ?? "none"}]`);
   if (button?.checkVisibility() && !(repeat || ctrlKey || metaKey || altKey)) button.click();
 });
-ask();
+show(await load());
