@@ -15,6 +15,7 @@ import msgspec
 from turntrack.core.errors import TurntrackError
 from turntrack.files.columns import REQUIRED, match_columns, plain
 from turntrack.files.formulas import guarded
+from turntrack.files.tabular.sheets import read_delimited
 from turntrack_training.labels.file.calls import LABELS, Cells
 from turntrack_training.labels.rows import LABEL_COLUMNS
 
@@ -53,17 +54,16 @@ class Delimited:
         self._encoding = encoding
         self._mark = "\ufeff" if text.startswith("\ufeff") else ""
         lines = io.StringIO(text.removeprefix(self._mark), newline="").readlines()
-        self._delimiter, self._header_line, self._header = _find_header(lines, chosen)
+        (sheet,) = read_delimited("the table", content, chosen, encoding)
+        if not sheet.columns.keys() >= set(REQUIRED):
+            raise TurntrackError(f"no line names the columns {', '.join(REQUIRED)}")
+        self._delimiter, self._quoted = sheet.delimiter, sheet.quoted
+        self._header_line, self._header = sheet.header_line, sheet.header
         self._names = _columns(self._header, chosen)
         self._own_places = [place for place, name in enumerate(self._header) if name not in self._names.values()]
         self._next_line = len(lines) + 1
         self._headers: set[int] = set()  # joined files repeat theirs
-        try:
-            self._records = dict(self._padded(lines, csv.QUOTE_MINIMAL))
-            self._quoted = True
-        except csv.Error:  # in plain TSV a quotation mark is only text
-            self._records = dict(self._padded(lines, csv.QUOTE_NONE))
-            self._quoted = False
+        self._records = dict(self._padded(lines, csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE))
         delimiter = re.escape(self._delimiter)
         quoted_cell = ' *"(?:[^"]++|"")*+"|' if self._quoted else ""
         self._cell = re.compile(f"{delimiter}({quoted_cell}[^{delimiter}]*)")
@@ -136,16 +136,6 @@ class Delimited:
 def _split_ending(record: str) -> tuple[str, str]:
     body = record.rstrip("\r\n")
     return body, record[len(body) :]
-
-
-def _find_header(lines: Sequence[str], chosen: Mapping[str, str]) -> tuple[str, int, list[str]]:
-    """The delimiter, and the header's line and names."""
-    for number, line in enumerate(lines, 1):
-        for delimiter in ",;\t|":
-            names = [name.strip() for name in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-            if match_columns(names, chosen).keys() >= set(REQUIRED):
-                return delimiter, number, names
-    raise TurntrackError(f"no line names the columns {', '.join(REQUIRED)}")
 
 
 class JsonLines:
