@@ -37,7 +37,8 @@ def labels(path):
     "example", ["review-1/labels.csv", "review-1/older-copy.csv", "review-2/labels.csv", "review-2/written.csv"]
 )
 def test_a_stored_review_goes_on_with_all_its_decisions(tmp_path, example):
-    assert labels(path := stored(example, tmp_path)) == DECIDED
+    path = stored(example, tmp_path)
+    assert labels(path) == DECIDED
     review = Review(LabelFile(path, skim=True), 4)
     assert ([call.id for call in review.checked], review.shown.id) == (["new-pin", "odd-fee"], "late-taxi")
     assert ([review.numbers[topic] for topic in ("TAXI", "BANK", "HOTEL")], review.accuracy().share) == (

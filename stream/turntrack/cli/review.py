@@ -102,6 +102,3 @@ def _as_options(corpora: Corpora) -> Iterator[str]:
         else:
             for each in value if isinstance(value, list) else [value]:
                 yield from (option, str(each))
-
-
-COMMANDS = (review,)

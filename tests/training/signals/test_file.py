@@ -5,6 +5,7 @@ from turntrack import TurntrackError
 from turntrack_models import SAMPLE_SIGNALS
 from turntrack_training.signals.answers import save_signal
 from turntrack_training.signals.file import MAX_BYTES, read_signals
+from turntrack_training.signals.ready import READY_SIGNALS
 
 TWO = 'examples = ["I am livid", "Thieves"]'
 
@@ -43,9 +44,9 @@ def test_a_signal_may_be_called_format(path):
     assert list(read_signals(path)) == ["format"]
 
 
-def test_the_starter_file_has_its_seven_signals():
-    names = "upset asks_for_person threatens_to_leave thanks identity_check recording_notice offers_more_help"
-    assert " ".join(read_signals(SAMPLE_SIGNALS)) == names
+def test_the_starter_file_extends_each_ready_signal():
+    extended = {name: taught.speaker for name, taught in read_signals(SAMPLE_SIGNALS).items() if taught.extends}
+    assert extended == READY_SIGNALS
 
 
 def add(path, name, **lists):
