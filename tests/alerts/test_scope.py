@@ -104,6 +104,7 @@ def test_a_rule_applies_only_to_calls_in_its_scope(step_for, text, applies):
         ([], False),
         ([SAID], False),
         ([MISSED.replace("postcode", "name")], False),
+        ([f"{MISSED}; turns = 6"], False),
         ([MISSED], True),
         ([f'{MISSED}; message = "Ask for it"'], True),
     ],

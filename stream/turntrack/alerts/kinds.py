@@ -356,9 +356,9 @@ class Missed(_Rule, Moment):
 
     @cached_property
     def fingerprint(self) -> int:
-        """Changes with the rule's name, and with what counts as its step."""
+        """Changes with the rule's name, with what counts as its step, and with how it notes that step."""
         step = self.name, self.speaker, self.topic, self.state, self.signal, sorted(self.phrases), sorted(self.unless)
-        return crc32(msgspec.json.encode(step))
+        return crc32(msgspec.json.encode([*step, self.has_deadline]))
 
     def follows(self, session: Session) -> bool:
         """Whether it has seen the call from its first turn. If not, the step may have come before the rule did."""
