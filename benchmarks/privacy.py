@@ -18,7 +18,7 @@ import typer
 from turntrack.core.session import Session
 from turntrack.intake.masking import Masker
 from turntrack.intake.preparation import LEVELS, Preparer
-from turntrack_training.privacy.chats import Line, read_chats
+from turntrack_training.privacy.chats import MarkedTurn, read_chats
 
 app = typer.Typer(add_completion=False)
 _SECRET_ACT = re.compile("idnumber|phonenumber")
@@ -56,7 +56,7 @@ def _shares(hidden: Counter[str], total: Counter[str]) -> str:
     return "; ".join(f"{kind} {100 * hidden[kind] / total[kind]:.1f}% of {total[kind]}" for kind in sorted(total))
 
 
-def _hidden_words(lines: list[Line], mask: Mask) -> str:
+def _hidden_words(lines: list[MarkedTurn], mask: Mask) -> str:
     total: Counter[str] = Counter()
     hidden: Counter[str] = Counter()
     for line in lines:

@@ -38,6 +38,3 @@ def backtest(file: File, tracking: Tracking, reading: Reading, as_json: Json = F
     tables.show(tally.results(), as_json, tables.backtest)
     if refused:
         raise Exit(1)
-
-
-COMMANDS = (backtest,)

@@ -114,6 +114,7 @@ def test_the_context_survives_storage_and_is_the_same_for_any_secret_of_a_length
         "%40a",
         "dob may ",
         "pressed 1 ",
+        "pin to $1 ",
     ],
 )
 def test_a_long_text_of_any_repeated_piece_is_masked_to_its_end(unit):

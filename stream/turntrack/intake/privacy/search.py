@@ -6,6 +6,7 @@ from turntrack.intake.privacy.context import Context, ScannedTurn
 from turntrack.intake.privacy.cues import SECRETS, Cues
 from turntrack.intake.privacy.dates import find_birth_dates
 from turntrack.intake.privacy.emails import find_emails
+from turntrack.intake.privacy.misheard import find_misheard
 from turntrack.intake.privacy.secrets import find_secret_numbers
 from turntrack.intake.privacy.spans import Span
 
@@ -25,6 +26,8 @@ def find_secrets(turn: ScannedTurn, context: Context, cues: Cues, has_email: boo
         spans += find_birth_dates(turn, context, cues)
     if spans:
         return spans, 0
+    if misheard := list(find_misheard(turn, context, cues)):
+        return [span for span, _ in misheard], misheard[-1][1]
     is_in_question = context.kinds or not named.isdisjoint(SECRETS)
     if is_in_question and (spans := list(find_answers(turn, context, cues))):
         return spans, spans[0].end - spans[0].start

@@ -10,10 +10,10 @@ from turntrack.intake.privacy.digits import MONTH, NUMBER_WORDS
 from turntrack.intake.privacy.numbers import Number, is_key
 from turntrack.intake.privacy.spans import MASK, Span
 
-_LOOK_BACK = 80  # characters
+LOOK_BACK = 80  # characters
 _NEARBY_CUES = 4
 _LONGEST_SUM = 8  # digits
-_CODES = ("pin", "code", "password", "card", "identity")  # the kinds whose cues are never followed by a time or a sum
+CODES = ("pin", "code", "password", "card", "identity")  # the kinds whose cues are never followed by a time or a sum
 _LEAST_KEYS = 4  # in one turn, to be a secret that nobody asked for
 _CLAUSE_BREAK = re.compile(rf"[,;.!?…](?!\w)|[,.](?=[^ -~])|{MASK}")
 _ends_sentence = re.compile(rf"(?<!no)(?<!exp)[.!?] [a-z]{{2}}|{MASK}").search
@@ -29,7 +29,6 @@ _ends_in_pointer = re.compile(
 ).search
 _ends_in_correction = re.compile(r"\b(?:sorry|no|or|actually|mean|maybe)\W{1,3}$").search
 _one_digit = re.compile(r"\D{1,30}?(?P<label>[:=_(\[] ?\W?)?\d(?:\W{0,3}|(?P<rest> \D{1,30}))").fullmatch
-_has_currency = re.compile(r"[$€£¥₹] ?$").search
 _is_attachment = re.compile(r" (?:for|of|on|to) (?:\w+ ){0,2}").fullmatch
 _next_word = re.compile(r" ?([a-z']+|[^\W\d_])").match
 _prefix = re.compile(r"(?:\b[a-z]{1,3}|\(?\+ ?|\()$").search  # of a passport number or a phone number
@@ -53,7 +52,7 @@ def find_secret_numbers(turn: ScannedTurn, context: Context, cues: Cues) -> Iter
             passed.append(upcoming.pop())
         if upcoming and upcoming[-1].start <= number.start and number.end <= upcoming[-1].end:
             continue  # a part of a cue, as in "last four"
-        start = max(floor, number.start - _LOOK_BACK)
+        start = max(floor, number.start - LOOK_BACK)
         nearby = [cue for cue in passed[-_NEARBY_CUES:] if cue.end >= start]
         kind = _named_before(text, nearby, number, cues) or _named_after(text, upcoming[-1:], number.end)
         around = [*passed[-_NEARBY_CUES:], *upcoming[-_NEARBY_CUES:]]
@@ -71,7 +70,7 @@ def find_secret_numbers(turn: ScannedTurn, context: Context, cues: Cues) -> Iter
 
 def kind_named(turn: ScannedTurn, start: int, end: int, cues: Cues) -> str:
     """The kind of the cue that says what a stretch of the turn is, or "" if none does."""
-    before = [cue for cue in turn.cues if start - _LOOK_BACK <= cue.end <= start]
+    before = [cue for cue in turn.cues if start - LOOK_BACK <= cue.end <= start]
     following = [cue for cue in turn.cues if cue.start >= end]
     stretch = Number(start, end, turn.text[start:end], [])
     return _named_before(turn.text, before, stretch, cues) or _named_after(turn.text, following, end)
@@ -81,9 +80,11 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
     """The kind of the cue that says what the number is, or "" if none does."""
     for cue in reversed(before):
         between = text[cue.end : number.start]
-        if _ends_sentence(between):
-            break
         words = cues.substance(between)
+        # A recogniser writes a full stop at any pause, as in "My PIN. It's 4821."
+        is_pause = cue.kind in CODES and not words and len(number.digits) >= 3 and _ends_in_link(between)
+        if _ends_sentence(between) and ("[" in between or not is_pause):
+            break
         if cue.kind in SECRETS:
             if cue.kind not in ("expiry", "birth") and between == " in " and _is_year(number.said):
                 break
@@ -121,7 +122,7 @@ def _may_be_a_pin(text: str, number: Number, around: list[Cue]) -> bool:
     gaps = (
         text[min(cue.end, number.end) : max(cue.start, number.start)]
         for cue in around
-        if cue.kind in ("pin", "password") and abs(cue.start - number.start) <= _LOOK_BACK
+        if cue.kind in ("pin", "password") and abs(cue.start - number.start) <= LOOK_BACK
     )
     return not all(map(_has_full_stop, gaps))
 
@@ -133,7 +134,7 @@ def _is_secret(turn: ScannedTurn, number: Number, lead: str, kind: str, context:
         is_sum = kind == "amounts" and size <= _LONGEST_SUM and _is_one_figure(number.said)
         return not is_sum
     if number.form == "quantity":
-        return _is_miswritten(turn, number, lead, kind, context, cues)
+        return False
     if _is_keyed_secret(turn, number, context, cues):
         return True
     if kind in ("harmless", "times", "amounts"):
@@ -154,21 +155,6 @@ def _is_secret(turn: ScannedTurn, number: Number, lead: str, kind: str, context:
     return bool(context.stage) and _fits_context(turn, number, lead, context, cues)
 
 
-def _is_miswritten(turn: ScannedTurn, number: Number, lead: str, kind: str, context: Context, cues: Cues) -> bool:
-    """Whether what looks like an amount or a time is a secret: a recogniser writes a PIN as "$48.21" or "4:21 PM"."""
-    size = len(number.digits)
-    if (size < 3 and not _has_currency(lead)) or not _ends_clause(turn, number.end, cues, with_unit=True):
-        return False
-    last_cue = max((cue.end for cue in turn.cues if cue.end <= number.start), default=0) if kind else 0
-    if cues.substance(turn.text[last_cue : number.start]):
-        return False
-    if kind or not _is_about_a_code(context):
-        return kind in _CODES
-    if context.stage == GIVEN:  # its second half, or its read-back
-        return max(size, context.length) < 4 if turn.speaker == context.speaker else size == context.length
-    return context.awaits(turn.speaker) or (context.stage == OVERTAKEN and size >= 4)
-
-
 def _is_keyed_secret(turn: ScannedTurn, number: Number, context: Context, cues: Cues) -> bool:
     """Whether the number was keyed in, and is more than a choice from a menu."""
     if not context.stage:
@@ -186,7 +172,7 @@ def _may_be_a_key(turn: ScannedTurn, context: Context) -> bool:
 
 
 def _is_about_a_code(context: Context) -> bool:
-    return any(kind in context.kinds for kind in _CODES)
+    return any(kind in context.kinds for kind in CODES)
 
 
 def _continues_loose_digits(turn: ScannedTurn, number: Number, lead: str, context: Context, cues: Cues) -> bool:
@@ -205,35 +191,33 @@ def _fits_context(turn: ScannedTurn, number: Number, lead: str, context: Context
     size, is_bare = len(number.digits), _begins_clause(lead, cues)
     is_expiry = "expiry" in context.kinds
     if context.stage == OVERTAKEN:  # a smaller number is more likely the answer to the later question
-        least = 3 if _ends_clause(turn, number.end, cues) else 4
+        least = 3 if ends_clause(turn, number.end, cues) else 4
         return is_bare and size >= least and context.kinds != "email"
     if context.kinds == "birth":  # which is often asked for with an address
         return is_own_clause(turn, number.start, number.end, cues) and size != len("90210")
     if number.form == "formatted":
-        return is_expiry or (is_bare and context.stage != MENTIONED and _ends_clause(turn, number.end, cues))
+        return is_expiry or (is_bare and context.stage != MENTIONED and ends_clause(turn, number.end, cues))
     if is_bare or number.is_dictated:
         return True
     if context.awaits(turn.speaker):
         return size >= 3 or is_expiry
     if context.stage != GIVEN or size < 3 or re.search("[a-z]$", lead):  # "tr4101" is a train
         return False
-    is_short_turn = len(turn.text) < _LOOK_BACK // 2 and len(cues.substance(lead)) <= 1
+    is_short_turn = len(turn.text) < LOOK_BACK // 2 and len(cues.substance(lead)) <= 1
     return size == context.length or (turn.speaker == context.speaker and is_short_turn)
 
 
 def is_own_clause(turn: ScannedTurn, start: int, end: int, cues: Cues) -> bool:
     """Whether nothing but small talk shares a clause with this stretch."""
-    return _begins_clause(turn.text[max(0, start - _LOOK_BACK) : start], cues) and _ends_clause(turn, end, cues)
+    return _begins_clause(turn.text[max(0, start - LOOK_BACK) : start], cues) and ends_clause(turn, end, cues)
 
 
 def _begins_clause(lead: str, cues: Cues) -> bool:
     return not cues.substance(_CLAUSE_BREAK.split(lead)[-1])
 
 
-def _ends_clause(turn: ScannedTurn, end: int, cues: Cues, with_unit: bool = False) -> bool:
-    rest = _CLAUSE_BREAK.split(turn.text[end : end + _LOOK_BACK])[0]
-    if with_unit:
-        rest = cues.pattern("units").sub("", rest)
+def ends_clause(turn: ScannedTurn, end: int, cues: Cues) -> bool:
+    rest = _CLAUSE_BREAK.split(turn.text[end : end + LOOK_BACK])[0]
     return all(word.isdecimal() or word in NUMBER_WORDS for word in cues.substance(rest))
 
 
@@ -251,7 +235,7 @@ def _span(text: str, number: Number, kinds: str) -> Span:
     start = number.start
     if "expiry" in kinds and (month := _month_before(text, max(0, start - 16), start)):
         start = month.start()
-    elif prefix := _prefix(text, max(0, start - 4), start) or _has_currency(text, max(0, start - 2), start):
+    elif prefix := _prefix(text, max(0, start - 4), start):
         start = prefix.start()
         if prefix[0][0] == "(" and ")" not in number.said:
             start += 1
