@@ -1,0 +1,1 @@
+"""How long each command and HTTP route takes, beside an earlier release."""
