@@ -90,7 +90,7 @@ def _event(check: Check) -> str:
         return f"The {critical}check “{check.label}” was missed"
     if check.kind == RULE:
         return f"The {critical}rule “{check.label}” fired"
-    return "The outcome was bad"
+    return "Calls ended badly"
 
 
 def _doubt(check: Check, calls: Array) -> str:
@@ -112,7 +112,7 @@ def _of_groups(scores: list[Score], part: str) -> Iterator[Finding]:
         check = score.check
         worse = [each for each in score.outliers if each.gap.is_more and each.gap.is_plain and not each.is_topic]
         for key, name, gap in worse[:1]:
-            opening = f"{_event(check)} most for {group_name(key, name)}: in "
+            opening = f"{_event(check)} most often for {group_name(key, name)}: in "
             ending = _against(gap) + _doubt(check, gap.hits)
             yield Finding(opening, _count(gap.hits, gap.calls), ending, gap.hits, check.marks, part)
 
