@@ -1,0 +1,1 @@
+"""From recordings and live telephone audio to ordinary events. Needs the `audio` extra."""
