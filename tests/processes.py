@@ -9,9 +9,8 @@ from multiprocessing.connection import Connection
 
 COMMAND = [sys.executable, "-m", "turntrack"]
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    ["pytest", "turntrack.cli.commands", "turntrack.kafka.worker.processes", "turntrack.monitor.kafka.live"]
-)
+_PRELOADED = "cli.live cli.tracking cli.data intake.privacy.search kafka.worker.processes monitor.kafka.live"
+_FORKS.set_forkserver_preload(["pytest", *(f"turntrack.{name}" for name in _PRELOADED.split())])
 
 
 def _python_settings(env):

@@ -56,6 +56,3 @@ def report(
         prepare=corpora.preparer(),
         **judging.choices,
     )
-
-
-COMMANDS = (report,)
