@@ -29,6 +29,10 @@ JOBS = {
         ("serve", "live", "Track events that come by HTTP, and show the wallboard."),
         ("backtest", "rules", "Try alert rules on recorded calls."),
     ],
+    "Hear calls": [
+        ("transcribe", "audio", "Turn recordings into masked turns, ready for `learn`."),
+        ("listen", "audio", "Recognise live calls, and send their turns on."),
+    ],
     "Run it on Kafka": [
         ("worker", "live", "Track the utterances that arrive on Kafka."),
         ("monitor", "live", "Show the wallboard from the workers' updates."),
