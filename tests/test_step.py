@@ -8,8 +8,7 @@ from tests.support import SPOKEN, end, plain, say, traffic, values
 from turntrack import InvalidEvent, Tracker
 from turntrack.core.events import Event
 from turntrack.core.packing import pack, unpack
-from turntrack.core.parts import State
-from turntrack.core.session import Session
+from turntrack.core.parts import StoredType
 from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_RULES
 
@@ -112,25 +111,38 @@ def test_a_call_of_ten_thousand_turns_stays_finite_and_bounded():
     events = (Event("a", "utterance", e["speaker"], f"{e['text']} w{n}", n) for n, e in enumerate(spoken))
     arrivals = [Arrival("a", event, None, 0) for event in events]
     step.run(arrivals[:20], sessions)
-    assert len(msgspec.msgpack.encode(sessions["a"])) < 4096
+    assert len(pack(sessions["a"])) - len(pack(sessions["a"].parts["note"])) < 4096
     topic, state = step.run(arrivals[20:], sessions)[-1]
-    assert len(msgspec.msgpack.encode(msgspec.structs.replace(sessions["a"], settling=None))) < 8192
-    assert len(msgspec.msgpack.encode(sessions["a"].settling)) < 3072
+    whole, settling, note = (len(pack(x)) for x in (sessions["a"], sessions["a"].settling, sessions["a"].parts["note"]))
+    assert whole - settling - note < 8192 and settling < 3072 and note < 2048
     assert 0 < topic.confidence <= 1
     assert math.isfinite(state.surprise)
     assert sum(state.posterior) == pytest.approx(1, abs=1e-4)
-    assert step.end(sessions["a"], "end")[0][-1].cut == ["keywords", "path", "segments", "settled_segments"]
+    assert step.end(sessions["a"], "end")[0][-1].cut == ["keywords", "path", "promises", "segments", "settled_segments"]
 
 
 class Questions(msgspec.Struct):
     asked: int = 0
 
 
-def test_a_part_gets_its_own_type_back_from_a_stored_session():
-    session = Session("a", "c")
-    State(Questions).within(session.parts, "questions").asked += 1
-    stored = unpack(pack(session))
-    assert State(Questions).within(stored.parts, "questions") == Questions(asked=1)
+class CountQuestions:
+    stored = StoredType(Questions)
+
+    def track(self, turns):
+        for turn in turns:
+            self.stored.within(turn.session.parts, "questions").asked += "?" in turn.text
+
+    def sum_up(self, session, summary):
+        summary.meta = {"questions": self.stored.within(session.parts, "questions").asked}
+
+
+def test_a_new_part_needs_only_its_place_in_the_list():
+    step, sessions = Step(Settings()), {}
+    step.parts.append(CountQuestions())
+    for event in (say("a", "Hello?"), say("a", "Hello."), say("a", "Is anyone there?"), end("a")):
+        (updates,) = step.run([Arrival("a", Event(**event), None, 0)], sessions)
+        sessions["a"] = unpack(pack(sessions["a"]))
+    assert updates[-1].meta == {"questions": 2}
 
 
 def test_storing_the_sessions_after_every_event_changes_nothing():

@@ -32,6 +32,7 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.signals import SignalModel
 from turntrack.models.states import StateModel
 from turntrack.models.summary.keywords import Keywords
+from turntrack.models.summary.note import Notes
 from turntrack.models.summary.shares import Shares
 from turntrack.models.topics import TopicModel
 
@@ -91,9 +92,10 @@ class Step:
             Keywords(bundle.word_shares(manifest.parts[-1])) if settings.send_text else None,
             Shares(),
             SignalModel(bundle) if manifest.signals else None,
+            Notes(settings.send_text, tells_upset=bool(manifest.signals and "upset" in manifest.signals.names)),
             self.alerts,
         ]
-        self._parts = [part for part in parts if part]
+        self.parts = [part for part in parts if part]
         self._window = max(HORIZON, *(model.window for model in manifest.parts))  # settling needs their speakers
         self.least_patience = min(settings.idle_seconds, CLOSED_SECONDS, self.alerts.shortest_silence)
 
@@ -162,7 +164,7 @@ class Step:
 
     def _track(self, turns: list[Turn]) -> None:
         """Every part runs once, over the whole batch."""
-        for part in self._parts:
+        for part in self.parts:
             part.track(turns)
         for turn in turns:
             if turn.signals:
@@ -181,10 +183,13 @@ class Step:
             alerts=[],
             cut=[],
             meta=session.read_meta(),
+            start=session.totals.start,
+            seconds=timing.call_seconds(session),
         )
-        timing.sum_up(session, summary)
-        updates = [update for part in self._parts for update in part.sum_up(session, summary) or ()]
+        updates = [update for part in self.parts for update in part.sum_up(session, summary) or ()]
         summary.cut = sorted(session.cut)
+        if session.totals.is_partial:
+            summary.start = summary.seconds = summary.unfamiliar = summary.customer_share = None
         return [*updates, summary]
 
     def end(self, session: Session, reason: EndReason) -> tuple[list[Update], Session]:

@@ -71,7 +71,9 @@ def test_a_stored_session_with_open_tags_and_totals_ends_as_an_unbroken_call():
     assert len(session.settling.open_tags) == 5
     arrivals = [Arrival("call", Event(**event), event["timestamp"], 0) for event in EVENTS[5:]]
     summary = Step(Settings(FOLDER / "bundle", FOLDER / "rules.toml")).run(arrivals, {"call": session})[-1][-1]
-    assert_still_says([summary], plain(Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS)[-1:]))
+    (unbroken,) = plain(Tracker(FOLDER / "bundle", rules=FOLDER / "rules.toml").track(EVENTS)[-1:])
+    del unbroken["note"]  # its reason was given before the record was written, and none was kept then
+    assert_still_says([summary], [unbroken])
 
 
 def test_either_release_can_go_on_from_what_masking_and_the_rules_of_the_other_have_noted():

@@ -25,7 +25,7 @@ class StepPart(Protocol):
         """Fill in its fields of an ended call's summary, and give any updates that go before that."""
 
 
-class State(Generic[_Kind]):
+class StoredType(Generic[_Kind]):
     """Gives stored values back the type that their owner declares, so the session need not know it.
 
     `kind` is any type that msgspec can convert to, and that can be made with no arguments. Keep it bounded, and give
@@ -47,3 +47,6 @@ class State(Generic[_Kind]):
         if type(state) is not self._class:  # the rules come here several times a turn
             states[name] = state = self.restore(state)
         return state  # type: ignore[no-any-return]
+
+
+State = StoredType

@@ -14,7 +14,7 @@ MAX_RECENT_IDS = 128
 MAX_SEGMENTS = 64
 ID_DIGEST_BYTES = 8
 
-Stored = object  # a value whose type only its owner knows, which reads it through `parts.State`
+Stored = object  # a value whose type only its owner knows, which reads it through `parts.StoredType`
 WindowTurn = tuple[str, str]  # speaker, prepared text
 StoredSegment = tuple[int, str, int, int, str]  # the fields of updates.Segment
 # The fields that a turn's updates take from its event, in their order: from `utterance_id` to `truncated`.
@@ -48,6 +48,7 @@ class Settling(msgspec.Struct, array_like=True, gc=False):
     unfamiliar: int = 0  # likewise
     evidence: Carry = msgspec.field(default_factory=Carry)
     lost_turns: dict[str, int] = {}  # only `packing` reads it
+    certainty: dict[str, tuple[int, float]] = {}  # by topic: its final, familiar turns, and their summed likelihood
 
 
 class Totals(msgspec.Struct, array_like=True, gc=False):

@@ -11,7 +11,6 @@ from typing import Protocol
 from turntrack.core.events import Event, stamp_seconds
 from turntrack.core.session import Session, Totals
 from turntrack.core.timestamps import Timestamp
-from turntrack.core.updates import Summary
 
 RESTART_SECONDS = 15.0  # a recogniser's results are seldom later than this
 _DATES_FROM = 1e8  # the year 1973, or three years into a call
@@ -124,8 +123,3 @@ def turn_seconds(turns: Iterable[Timed]) -> list[float] | None:
     if _elapsed(totals) is None:
         return None
     return [after - before for before, after in pairwise(elapsed)] + [0.0]
-
-
-def sum_up(session: Session, summary: Summary) -> None:
-    if not session.totals.is_partial:
-        summary.start, summary.seconds = session.totals.start, call_seconds(session)

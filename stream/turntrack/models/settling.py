@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from turntrack.core.outline import Outline
-from turntrack.core.parts import State
+from turntrack.core.parts import StoredType
 from turntrack.core.reading import HORIZON, is_unfamiliar
 from turntrack.core.session import Recent, Session, Turn, WindowTurn, extend_segments
 from turntrack.core.updates import Revision, Segment, Summary, TopicUpdate
@@ -24,9 +24,9 @@ _CHUNK = 512  # windows at a time, which keeps them in the processor's cache
 _OPEN_BITS = (1 << HORIZON) - 1
 _FLOOR = np.float32(1e-6)  # so that no path is impossible, however sure the model is
 _HEAD = np.array(WINDOW, "<f4").tobytes()  # the stored evidence begins with the size of a window
-_OUTLINE = State(Outline)
+_OUTLINE = StoredType(Outline)
 
-Reading = tuple[list[str], list[str], list[float]]  # of some turns: their tags, topics, and each topic's probability
+_Tagging = tuple[list[str], list[str], list[float]]  # of some turns: their tags, topics, and each topic's probability
 
 
 class Settler:
@@ -83,7 +83,7 @@ class _Windows:
         # An I tag that nothing leads up to still names a topic, so some of its probability goes to that topic's B.
         begin += late_beginning * inside
 
-    def likeliest(self) -> Iterator[Reading]:
+    def likeliest(self) -> Iterator[_Tagging]:
         """For each window, the likeliest tag at each place. Where these are well formed, no other reading is better."""
         tags = self._scores.argmax(0)  # [place, turn]
         cells = tags * tags.size + np.arange(tags.size).reshape(tags.shape)
@@ -91,7 +91,7 @@ class _Windows:
         names, topics = self._tags.names.take(tags), self._tags.topics.take(tags)
         return zip(names.T.tolist(), topics.T.tolist(), likelihoods.T.tolist(), strict=True)
 
-    def decode(self, row: int, size: int, topic_before: str) -> Reading:
+    def decode(self, row: int, size: int, topic_before: str) -> _Tagging:
         """The best well-formed reading of the last `size` places of one window."""
         paths, stays = self._paths
         topic, tags, likelihoods = self._tags.topic_ids.get(topic_before, 0), [], []
@@ -146,8 +146,8 @@ def _read(turns: list[Turn], windows: _Windows, updates: list[TopicUpdate]) -> N
         settling.open_tags, settling.likelihoods = tags[recent.final :], likelihoods[recent.final :]
         settling.unfamiliar = unfamiliar & _OPEN_BITS
         if recent.final:
-            speaker = turn.earlier[-HORIZON][0]
-            _make_final(turn.session, tags[0], turn.number - HORIZON, speaker, unfamiliar > _OPEN_BITS)
+            speaker, is_odd = turn.earlier[-HORIZON][0], unfamiliar > _OPEN_BITS
+            _make_final(turn.session, tags[0], likelihoods[0], turn.number - HORIZON, speaker, is_odd)
 
 
 def _with_unfamiliar_stretch(bits: int, update: TopicUpdate, size: int) -> int:
@@ -168,10 +168,14 @@ def _after(closed: Recent, recent: Recent) -> Recent:
     return Recent(tags, topics, closed.likelihoods + recent.likelihoods, unfamiliar, closed.final)
 
 
-def _make_final(session: Session, tag: str, number: int, speaker: str, unfamiliar: bool) -> None:
+def _make_final(session: Session, tag: str, likelihood: float, number: int, speaker: str, unfamiliar: bool) -> None:
     _OUTLINE.within(session.parts, "outline").add(tag, unfamiliar)
-    session.settling.topic = tag[2:]
-    if extend_segments(session.settling.segments, tag, number, speaker):
+    settling = session.settling
+    settling.topic = topic = tag[2:]
+    if not unfamiliar:
+        turns, total = settling.certainty.get(topic, (0, 0.0))
+        settling.certainty[topic] = turns + 1, total + likelihood
+    if extend_segments(settling.segments, tag, number, speaker):
         session.note_cut("settled_segments")
 
 
@@ -181,7 +185,8 @@ def _close(session: Session, turns: int, window: Sequence[WindowTurn]) -> Recent
     tags = settling.open_tags
     closed = Recent(tags, [tag[2:] for tag in tags], settling.likelihoods, settling.unfamiliar, len(tags))
     for back, tag in enumerate(tags, -len(tags)):
-        _make_final(session, tag, turns + back, window[back][0], not closed.is_familiar(len(tags) + back))
+        is_odd = not closed.is_familiar(len(tags) + back)
+        _make_final(session, tag, closed.likelihoods[back], turns + back, window[back][0], is_odd)
     settling.open_tags, settling.likelihoods, settling.unfamiliar = [], [], 0
     return closed
 
@@ -193,5 +198,7 @@ def sum_up(session: Session, summary: Summary, least_turns: int) -> None:
     outline = _OUTLINE.within(session.parts, "outline")
     outline.finish()
     summary.main_topic, summary.topics = outline.main_topic, outline.topics(least_turns)
-    if session.totals.judged_turns and not session.totals.is_partial:
+    if summary.main_topic and (certainty := session.settling.certainty.get(summary.main_topic)):
+        summary.confidence = round(min(1.0, certainty[1] / certainty[0]), 4)
+    if session.totals.judged_turns:
         summary.unfamiliar = round(outline.unfamiliar_turns / session.totals.judged_turns, 4)

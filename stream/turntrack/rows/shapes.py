@@ -11,7 +11,7 @@ from turntrack.core.reading import is_unfamiliar
 from turntrack.core.timestamps import Timestamp, epoch_seconds
 from turntrack.core.timing import turn_seconds
 from turntrack.core.transcript import Transcript, summary_topics
-from turntrack.core.updates import StateUpdate, Summary, TopicUpdate
+from turntrack.core.updates import Note, StateUpdate, Summary, TopicUpdate
 
 Row = dict[str, Any]
 TurnUpdate = TopicUpdate | StateUpdate
@@ -25,18 +25,20 @@ class RowKind(StrEnum):
 
 # After these, a row has one `meta.KEY` for each key of its call's `meta`.
 COLUMNS: Mapping[RowKind, Mapping[str, type]] = {
-    RowKind.calls: {"session_id": str, "start": str, "seconds": float, "turns": int, "main_topic": str}
-    | {"topics": str, "unfamiliar": float, "customer_share": float, "alerts": str, "reason": str, "signals": str},
+    RowKind.calls: {"session_id": str, "start": datetime, "seconds": float, "turns": int, "main_topic": str}
+    | {"topics": str, "unfamiliar": float, "customer_share": float, "alerts": str, "reason": str, "signals": str}
+    | {"why": str, "promises": str, "ending": str, "confidence": float, "upset_share": float},
     RowKind.segments: {"session_id": str, "segment": int, "topic": str, "first_turn": int, "turns": int}
-    | {"start": str, "seconds": float, "speaker": str, "unfamiliar": float, "subject": str},
-    RowKind.turns: {"session_id": str, "turn": int, "timestamp": str, "speaker": str, "text": str, "tag": str}
+    | {"start": datetime, "seconds": float, "speaker": str, "unfamiliar": float, "subject": str},
+    RowKind.turns: {"session_id": str, "turn": int, "timestamp": datetime, "speaker": str, "text": str, "tag": str}
     | {"topic": str, "unfamiliar": float, "state": int, "name": str}
-    | {"subject": str, "audio_time": float, "labelled_by": str, "signals": str},
+    | {"subject": str, "audio_time": float, "labelled_by": str, "signals": str, "fit": float},
 }
 
 
 def call_row(summary: Summary) -> Row:
     main_topic, topics = summary_topics(summary)
+    note = summary.note or Note()
     return {
         "session_id": summary.session_id,
         "start": _readable(summary.start),
@@ -49,6 +51,11 @@ def call_row(summary: Summary) -> Row:
         "alerts": ";".join(summary.alerts),
         "reason": summary.reason,
         "signals": ";".join(summary.signals or ()),
+        "why": note.reason and note.reason.text,
+        "promises": " | ".join(promise.text for promise in note.promises or () if promise.text),
+        "ending": note.ending,
+        "confidence": summary.confidence,
+        "upset_share": summary.upset_share,
     } | _meta_columns(summary.meta)
 
 
@@ -82,7 +89,7 @@ def turn_rows(updates: Sequence[TurnUpdate], summary: Summary) -> Iterator[Row]:
         if line.tag is not None:
             row |= {"tag": line.tag, "topic": line.topic, "unfamiliar": line.unfamiliar}
         if line.state is not None:
-            row |= {"state": line.state, "name": line.name}
+            row |= {"state": line.state, "name": line.sure_name, "fit": line.fit}
         row |= {"subject": line.subject, "audio_time": line.audio_time, "labelled_by": line.labelled_by}
         yield row | {"signals": ";".join(line.signals or ())} | meta
 

@@ -18,5 +18,5 @@ class Shares:
 
     def sum_up(self, session: Session, summary: Summary) -> None:
         totals = session.totals
-        if totals.words and totals.has_roles and not totals.is_partial:  # with spk_0 and spk_1, 0 would be false
+        if totals.words and totals.has_roles:  # with spk_0 and spk_1, 0 would be false
             summary.customer_share = round(totals.customer_words / totals.words, 4)
