@@ -86,7 +86,7 @@ class Step:
                 self.prepare.privacy,
             )
         self.alerts = Alerts(read_rules(settings.rules, manifest) if settings.rules else [], self.prepare.role)
-        parts: list[StepPart | None] = [
+        parts: list[StepPart | None] = [  # each runs once over a whole batch, in this order
             TopicModel(bundle) if manifest.topics else None,
             StateModel(bundle) if manifest.states else None,
             Keywords(bundle.word_shares(manifest.parts[-1])) if settings.send_text else None,
@@ -110,8 +110,8 @@ class Step:
                 turns.append(turn)
             if interlude:
                 interludes.append((results[-1], interlude))
-        if turns:
-            self._track(turns)
+        for part in self.parts if turns else ():
+            part.track(turns)
         for updates, interlude in interludes:  # a call is summed up only once its turns have been tracked
             updates[:0] = [*interlude.notices, *(self._sum_up(*interlude.ending) if interlude.ending else ())]
         return results
@@ -161,14 +161,6 @@ class Step:
         session.window = earlier[1 - self._window :]  # a new list, since the turn keeps the old one
         session.window.append((speaker, text))
         return turn
-
-    def _track(self, turns: list[Turn]) -> None:
-        """Every part runs once, over the whole batch."""
-        for part in self.parts:
-            part.track(turns)
-        for turn in turns:
-            if turn.signals:
-                turn.first_update.signals = turn.signals
 
     def _sum_up(self, session: Session, reason: EndReason) -> list[Update]:
         # Segments and path come from the session, so that a call keeps them under a bundle that lacks their model.

@@ -51,7 +51,7 @@ def test_the_best_path_is_the_best_of_all_well_formed_paths(seed):
         before = 1
         for place, (topic, stays) in enumerate(best):
             assert does_stay[before, place, window] == stays
-            assert stays or beginnings[:, place, window].argmax() == topic
+            assert stays or beginnings[place, window] == topic
             before = topic
 
 

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
 
@@ -20,7 +19,7 @@ from turntrack.models.waves import Array
 
 _CHUNK_FLOATS = 800_000  # keeps the encoder's intermediate values in the processor's cache
 _FEW_UTTERANCES = 12  # as in live traffic; putting so few in groups costs more than their padding
-_PADDING_FLOATS = 100_000  # computing more padding than this takes longer than another run of the encoder
+_PADDING_FLOATS = 200_000  # computing more padding than this takes longer than another run of the encoder
 _KNOWN_SPEAKERS = 1024
 
 
@@ -39,6 +38,12 @@ def open_graph(graph: bytes) -> onnxruntime.InferenceSession:
         raise TurntrackError(f"ONNX Runtime cannot load a graph of the bundle: upgrade it ({error})") from None
 
 
+def runner(graph: onnxruntime.InferenceSession) -> Callable[[dict[str, Array]], list[Array]]:
+    """From the graph's inputs to all of its outputs. It skips Python's checks of them, a tenth of a short run."""
+    run, names = getattr(graph, "_sess", graph).run, [output.name for output in graph.get_outputs()]
+    return lambda inputs: run(names, inputs, None)
+
+
 def load_graph(bundle: Bundle, part: Part, role: str) -> onnxruntime.InferenceSession:
     return open_graph(bundle.read(part, role))
 
@@ -49,9 +54,10 @@ class EncoderGraph:
     def __init__(self, bundle: Bundle, part: Part, before: int = 0, after: int = 1) -> None:
         """The graph needs so much padding `before` and `after` an utterance."""
         self._vocabulary = Vocabulary(list(bundle.word_shares(part)))
-        self._graph = load_graph(bundle, part, "encoder.onnx")
+        graph = load_graph(bundle, part, "encoder.onnx")
+        self._run = runner(graph)
         self._before, self._after = before, after
-        self.features: int = self._graph.get_outputs()[0].shape[1]
+        self.features: int = graph.get_outputs()[0].shape[1]
 
     def __call__(self, utterances: Sequence[list[str]]) -> Array:
         """[utterance, feature]"""
@@ -59,7 +65,7 @@ class EncoderGraph:
             kept = list(map(self._vocabulary.encode, utterances))
             end = max(map(len, kept)) + self._after
             rows = [[PADDING] * self._before + ids + [PADDING] * (end - len(ids)) for ids in kept]
-            return self._run(np.array(rows, np.int64).T)
+            return self._run({"tokens": np.array(rows, np.int64).T})[0]
 
         lengths = np.fromiter(map(len, utterances), np.int64, len(utterances))
         found = map(self._vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
@@ -69,7 +75,7 @@ class EncoderGraph:
         for group in self._of_like_length(lengths):
             places = np.arange(-self._before, lengths[group[0]] + self._after)[:, None]
             is_word = (places >= 0) & (places < lengths[group])  # [position, utterance]
-            features[group] = self._run(ids[np.where(is_word, starts[group] + places, -1)])
+            features[group] = self._run({"tokens": ids[np.where(is_word, starts[group] + places, -1)]})[0]
         return features
 
     def _of_like_length(self, lengths: Array) -> Iterator[Array]:
@@ -83,10 +89,6 @@ class EncoderGraph:
             yield waiting[:size]
             waiting = waiting[size:]
 
-    def _run(self, tokens: Array) -> Array:
-        features: Array = self._graph.run(["features"], {"tokens": tokens})[0]
-        return features
-
 
 class StepGraph:
     """From a turn's inputs and its call's carried values to the turn's outputs and the values to carry on."""
@@ -95,7 +97,7 @@ class StepGraph:
         """`field` names the session's field that has the carried values."""
         graph = load_graph(bundle, part, "step.onnx")
         self.outputs: list[str] = [output.name for output in graph.get_outputs()]  # the carried values come last
-        self._run = partial(graph.run, self.outputs)
+        self._run = runner(graph)
         self._initial = np.array(json.loads(graph.get_modelmeta().custom_metadata_map["carry"]), "<f4").tobytes()
         self._model, self._carry_of = part.id, attrgetter(f"session.{field}")
         ids = _speaker_ids(part.speakers)

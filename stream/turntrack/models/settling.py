@@ -9,12 +9,13 @@ decoded.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from turntrack.core.outline import Outline
 from turntrack.core.parts import StoredType
-from turntrack.core.reading import HORIZON, is_unfamiliar
+from turntrack.core.reading import HORIZON, UNFAMILIAR_FROM
 from turntrack.core.session import Recent, Session, Turn, WindowTurn, extend_segments
 from turntrack.core.updates import Revision, Segment, Summary, TopicUpdate
 from turntrack.models.waves import Array, as_bytes, from_bytes
@@ -64,6 +65,7 @@ class _Tags:
     def __init__(self, tags: Sequence[str]) -> None:
         topics = ["", *(tag[2:] for tag in tags if tag[0] == "B")]
         self.names = np.array([f"{kind}-{topic}" if topic else "O" for kind in "BI" for topic in topics], object)
+        self.by_topic: list[list[str]] = self.names.reshape(2, -1).T.tolist()  # its B and its I
         self.topics = np.array(topics * 2, object)
         self.columns = np.array([tags.index(tag) for tag in self.names])  # in the model's own order
         self.topic_ids = {topic: index for index, topic in enumerate(topics)}
@@ -93,35 +95,34 @@ class _Windows:
 
     def decode(self, row: int, size: int, topic_before: str) -> _Tagging:
         """The best well-formed reading of the last `size` places of one window."""
-        paths, stays = self._paths
-        topic, tags, likelihoods = self._tags.topic_ids.get(topic_before, 0), [], []
+        beginnings, stays, chances = self._paths
+        topic, tags, topics, likelihoods = self._tags.topic_ids.get(topic_before, 0), [], [], []
         for place in range(WINDOW - size, WINDOW):
-            if stays.item(topic, place, row):
-                tags.append(self._topics + topic)
-            else:
-                tags.append(topic := int(paths[:, place, row].argmax()))
-            likelihoods.append(self._likelihoods.item(topic, place, row))
-        return self._tags.names.take(tags).tolist(), self._tags.topics.take(tags).tolist(), likelihoods
+            if not (is_inside := stays[topic, place, row]):
+                topic = beginnings[place, row]
+            tags.append(self._tags.by_topic[topic][is_inside])
+            topics.append(tags[-1][2:])
+            likelihoods.append(chances[topic, place, row])
+        return tags, topics, likelihoods
 
     @cached_property
-    def _paths(self) -> tuple[Array, Array]:
-        """Made for all the windows once one needs it, since one costs nearly as much as a hundred."""
-        return best_paths(self._scores)
+    def _paths(self) -> tuple[Any, ...]:
+        """Made for all the windows once one needs it. A memoryview gives single values faster than an array does."""
+        return tuple(array.data for array in (*best_paths(self._scores), self._likelihoods))
 
 
 def best_paths(scores: Array) -> tuple[Array, Array]:
     """Viterbi decoding from the last place back, in which a B tag may follow any tag, and an I tag only its own topic.
 
-    `scores` is [tag, place, window], with each topic's B and then each topic's I. Gives two arrays [topic, place,
-    window]: the score of the best path that begins the topic at that place, and whether a call that is on the topic
-    does better to stay on it there.
+    `scores` is [tag, place, window], with each topic's B and then each topic's I. Gives the best topic to begin at
+    each [place, window], and for each [topic, place, window] whether a call on that topic does better to stay on it.
     """
     paths = scores.reshape(2, -1, *scores.shape[1:]).copy()
     begin, inside = paths
     for place in range(scores.shape[1] - 1, 0, -1):
         best = np.maximum.reduce(begin[:, place])
         paths[:, :, place - 1] *= np.maximum(inside[:, place] / best, 1)  # as shares of `best`, so none underflows
-    return begin, inside > np.maximum.reduce(begin)
+    return begin.argmax(0), inside > np.maximum.reduce(begin)
 
 
 def _read(turns: list[Turn], windows: _Windows, updates: list[TopicUpdate]) -> None:
@@ -139,7 +140,7 @@ def _read(turns: list[Turn], windows: _Windows, updates: list[TopicUpdate]) -> N
             update.revised = [Revision(number, new) for number, (old, new) in pairs if new != old] or None
 
         unfamiliar = settling.unfamiliar << 1  # a bit for each turn, of which the lowest is the newest's
-        if is_unfamiliar(update.unfamiliar):
+        if (update.unfamiliar or 0.0) >= UNFAMILIAR_FROM:
             unfamiliar = _with_unfamiliar_stretch(unfamiliar | 1, update, size)
         recent = Recent(tags, topics, likelihoods, unfamiliar, 1 if size == WINDOW else 0)
         turn.recent = _after(turn.recent, recent) if turn.recent else recent

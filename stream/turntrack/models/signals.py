@@ -7,14 +7,14 @@ from itertools import accumulate, chain, repeat
 
 import numpy as np
 
-from turntrack.core.parts import State
+from turntrack.core.parts import StoredType
 from turntrack.core.session import Session, Turn, WindowTurn
 from turntrack.core.updates import Summary
 from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, to_words, tokenize
 from turntrack.models.bundle import ENCODER, MAX_SIGNALS, Bundle
 from turntrack.models.cache import EncoderCache
 from turntrack.models.encoder import load_encoder
-from turntrack.models.graphs import load_graph
+from turntrack.models.graphs import load_graph, runner
 from turntrack.models.waves import Array
 
 # The roles of the files. The ready signals need only the first, and a user's signals need the other two.
@@ -22,7 +22,7 @@ READY, DETECTOR, TERMS = "ready.onnx", "detector.onnx", "terms.json"
 _EARLIER_PIECES = 2  # of a split sentence
 _BACKCHANNEL_CHARS = 8  # so short a turn of the listener, such as "uh huh", may stand between them
 _SENTENCE_ENDS = tuple(".?!。？！")
-_LAST_SEEN = State(dict[str, int])  # by signal, the latest turn that had it
+_LAST_SEEN = StoredType(dict[str, int])  # by signal, the latest turn that had it
 
 Tokenized = tuple[str, list[str]]  # a text and its tokens
 
@@ -34,18 +34,23 @@ class Terms:
         """`pairs` holds the words' ids."""
         self.vocabulary = Vocabulary(words)
         self.pairs = {pair: row for row, pair in enumerate(sorted(map(tuple, pairs)), len(self.vocabulary))}
+        size = len(self.vocabulary)
+        self._pair_keys = np.array([first * size + second for first, second in self.pairs] + [size * size])
 
     def __len__(self) -> int:
         return len(self.vocabulary) + len(self.pairs)
 
     def find(self, utterances: Sequence[Sequence[str]]) -> tuple[Array, Array]:
         """[position, 2]: the row of each word, and of the pair that it begins. And the bounds of the utterances."""
-        rows: list[int] = []
-        for words in utterances:
-            ids = [*map(self.vocabulary.ids.get, words, repeat(UNKNOWN))]
-            pairs = map(self.pairs.get, zip(ids, [*ids[1:], PADDING], strict=False), repeat(PADDING))
-            rows += chain.from_iterable(zip(ids, pairs, strict=False))
-        return np.array(rows, np.int64).reshape(-1, 2), np.array([0, *accumulate(map(len, utterances))], np.int64)
+        bounds = np.array([0, *accumulate(map(len, utterances))], np.int64)
+        words = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
+        rows = np.empty((bounds[-1], 2), np.int64)
+        rows[:, 0] = ids = np.fromiter(words, np.int64, len(rows))
+        keys = ids[:-1] * len(self.vocabulary) + ids[1:]
+        places = self._pair_keys.searchsorted(keys)
+        rows[:-1, 1] = np.where(self._pair_keys.take(places) == keys, places + len(self.vocabulary), PADDING)
+        rows[bounds[bounds > 0] - 1, 1] = PADDING  # an utterance's last word begins no pair
+        return rows, bounds
 
 
 class _Detector:
@@ -54,18 +59,18 @@ class _Detector:
     def __init__(self, bundle: Bundle) -> None:
         part = bundle.signal_part()
         self._terms = Terms(**json.loads(bundle.read(part, TERMS)))
-        self._graph = load_graph(bundle, part, DETECTOR)
+        graph = load_graph(bundle, part, DETECTOR)
+        self._run = runner(graph)
         self._encoder = load_encoder(bundle.read(part, ENCODER)) if ENCODER in part.files else None
-        self._extends = any(given.name == "ready" for given in self._graph.get_inputs())
-        self.width: int = self._graph.get_outputs()[0].shape[1]
+        self._extends = any(given.name == "ready" for given in graph.get_inputs())
+        self.width: int = graph.get_outputs()[0].shape[1]
 
-    def log_odds(self, texts: Sequence[str], tokens: Sequence[list[str]], ready: Array) -> Array:
-        inputs = {"ready": ready} if self._extends else {}
+    def log_odds(self, texts: Sequence[str], tokens: Sequence[list[str]], ready: Array | None = None) -> Array:
+        inputs = {"ready": ready} if self._extends and ready is not None else {}
         inputs["terms"], inputs["bounds"] = self._terms.find([*map(to_words, texts, tokens)])
         if self._encoder:
             inputs["vectors"] = self._encoder.cached(texts, tokens)
-        log_odds: Array = self._graph.run(["log_odds"], inputs)[0]
-        return log_odds
+        return self._run(inputs)[0]
 
 
 class SignalModel:
@@ -87,7 +92,10 @@ class SignalModel:
 
     def _log_odds(self, utterances: list[Tokenized]) -> Array:
         texts, tokens = zip(*utterances, strict=True)
-        ready = self._ready(tokens) if self._ready else np.empty((len(texts), 0), np.float32)
+        if not self._ready:
+            assert self._taught
+            return self._taught.log_odds(texts, tokens)
+        ready = self._ready(tokens)
         chosen = ready.take(self._ready_columns, 1)
         return np.concatenate([self._taught.log_odds(texts, tokens, ready), chosen], 1) if self._taught else chosen
 
@@ -125,7 +133,10 @@ def _note(turn: Turn, name: str, log_odds: float, first: int) -> None:
         last_seen[name] = turn.number
     else:
         turn.session.note_cut("signals")
-    turn.signals = turn.signals or {}
+    if not turn.signals:
+        turn.signals = {}
+        if turn.updates:  # training runs the detectors alone
+            turn.first_update.signals = turn.signals
     turn.signals[name] = round(1 / (1 + math.exp(-log_odds)), 3)
 
 
