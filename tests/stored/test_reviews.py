@@ -1,7 +1,8 @@
 """A review that was killed under way goes on where it stopped. Never change the examples.
 
-Each folder has the same model-written calls and model-labelled decisions: a correction, two accepted calls, a rename,
-a merge and an acceptance that were undone, and a last correction. `labels.csv` is the file as the review left it.
+The folders of labels have the same model-written calls and model-labelled decisions: a correction, two accepted calls,
+a rename, a merge and an acceptance that were undone, and a last correction.
+`labels.csv` is the file as the review left it.
 """
 
 import shutil
@@ -13,6 +14,7 @@ from tests.training.review.browsing import Sheet
 from turntrack_training.corpus import read_corpus
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.review.decisions import Review
+from turntrack_training.signals.file import read_signals
 
 DECIDED = {
     "lost-card": (None, "B-BANK I-BANK I-BANK B-TAXI"),
@@ -56,3 +58,14 @@ def test_a_later_edit_back_to_the_machines_tag_stays(tmp_path, example):
     sheet.row("new-pin", 2)["tag"], sheet.row("new-pin", 3)["tag"] = "I-BANK", "B-TAXI"
     sheet.save()
     assert labels(path) == DECIDED | {"new-pin": ("sample", "B-BANK I-BANK I-BANK B-TAXI")}
+
+
+@pytest.mark.parametrize("example", ["signals.toml", "written.toml"])
+def test_a_stored_review_of_signals_has_all_its_answers(tmp_path, example):
+    """`written.toml` is the file as one review ended it. The next was killed after one answer."""
+    shutil.copytree(Path(__file__).parent / "review-of-signals-1", tmp_path, dirs_exist_ok=True)
+    (tmp_path / example).replace(tmp_path / "signals.toml")
+    taught = read_signals(tmp_path / "signals.toml")["refund"]
+    assert (taught.examples[2:], taught.unlike) == (["Put it back on my card"], ["I want my order"])
+    assert taught.sampled == ["Refund me, please", "I got my refund", "Reimburse me", "Thank you"]
+    assert taught.sample_from == 0.05

@@ -36,7 +36,7 @@ def review(
     ],
     reading: Reading,
     preparing: Preparing,
-    sample: Annotated[int, Option(min=1, help="How many calls, or matches, to draw at random to measure by.")] = 30,
+    sample: Annotated[int, Option(min=1, help="How many calls, or turns, to draw at random to measure by.")] = 30,
     port: Annotated[int, Option(envvar="TURNTRACK_PORT", min=0, max=65535, help="0 takes a free one.")] = 8610,
     browser: Annotated[bool, Option(help="Whether to open the page.")] = True,
     idle_seconds: IdleSeconds = IDLE_SECONDS,
@@ -81,13 +81,12 @@ def _signal_server(
     file: Path, corpora: Corpora, path: Path, encoder: str | None, sample: int, next_command: list[str]
 ) -> "DecisionServer[Any]":
     from turntrack_training.signals.file import read_signals
-    from turntrack_training.signals.lessons import Lessons
-    from turntrack_training.signals.questions import SignalReview
-    from turntrack_training.signals.web import SignalServer
+    from turntrack_training.signals.review.questions import SignalReview
+    from turntrack_training.signals.review.web import SignalServer
 
-    signals = read_signals(path)
-    lessons = Lessons.taught_by(encoder, corpora.read(file), signals, corpora.preparer())
-    return SignalServer(SignalReview(path, signals, lessons, sample), shlex.join(["turntrack", *next_command]))
+    read_signals(path)  # a mistake in it should not wait for the calls to be read
+    signals = SignalReview(path, corpora.read(file), sample, corpora.preparer(), encoder)
+    return SignalServer(signals, shlex.join(["turntrack", *next_command]))
 
 
 def _as_options(corpora: Corpora) -> Iterator[str]:

@@ -7,11 +7,13 @@ from contextlib import AsyncExitStack
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import COMMAND, made_up
+from tests.support import COMMAND, made_up, write_lines
 from tests.training.review.browsing import address_from
+from tests.training.signals.calls import SIGNALS, calls
 from turntrack.files.source import Source
 from turntrack.files.writers import writing_rows
 from turntrack.runtime import serving
+from turntrack_training.corpus import read_corpus
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.labels.rows import LABEL_COLUMNS
 from turntrack_training.review.decisions import Review
@@ -37,6 +39,17 @@ def write(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return read_corpus(write_lines(tmp_path_factory.mktemp("signals") / "calls.jsonl", calls()))
+
+
+@pytest.fixture
+def signals(tmp_path):
+    (tmp_path / "signals.toml").write_text(SIGNALS)
+    return tmp_path / "signals.toml"
 
 
 def open_review(path, sample=3, **options):

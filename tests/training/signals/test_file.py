@@ -3,9 +3,17 @@ import pytest
 from tests.training.signals.calls import SIGNALS
 from turntrack import TurntrackError
 from turntrack_models import SAMPLE_SIGNALS
-from turntrack_training.signals.answers import save_signal
-from turntrack_training.signals.file import MAX_BYTES, read_signals
+from turntrack_training.signals.file import (
+    MAX_BYTES,
+    MAX_EXAMPLES,
+    Answer,
+    SignalsFile,
+    parse_signals,
+    read_signals,
+    read_text,
+)
 from turntrack_training.signals.ready import READY_SIGNALS
+from turntrack_training.signals.review.writing import write_answers
 
 TWO = 'examples = ["I am livid", "Thieves"]'
 
@@ -49,29 +57,40 @@ def test_the_starter_file_extends_each_ready_signal():
     assert extended == READY_SIGNALS
 
 
-def add(path, name, **lists):
-    before = read_signals(path)[name]
-    after = before.model_copy(update={key: getattr(before, key) + texts for key, texts in lists.items()})
-    save_signal(path, name, before, after)
-    return before, after
+def add(path, name, **texts):
+    file = SignalsFile(path)
+    for key, text in texts.items():
+        file.decide(Answer(name, None, key, text))
+    write_answers(file)
+    return parse_signals(read_text(path), path)[name]
 
 
 @pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
 def test_answers_keep_the_comments_where_they_were_and_the_line_endings(path, mark, ending):
     path.write_bytes((mark + SIGNALS.replace("\n", ending)).encode())
     awkward = 'he said "no" \\ \n[thanks] # \x1b\x7f 你好'
-    before, after = add(path, "upset", examples=[awkward], unlike=["all is well"])
+    assert add(path, "upset", examples=awkward, unlike="all is well").examples[-1] == awkward
     text = path.read_bytes().decode()
     assert text.startswith(f"{mark}# Kept by the quality team.") and text.count("\n") == text.count(ending)
     for kept in '"caller"  # which is', 'shambles",  # heard in', f"# Required by the bank.{ending}[identity_check]":
         assert kept in text
-    assert read_signals(path)["upset"].examples[-1] == awkward
-    save_signal(path, "upset", after, before)
-    assert read_signals(path)["upset"] == before and "# heard in the first week" in path.read_text()
 
 
 @pytest.mark.parametrize("text", [f"upset = {{ {TWO} }}\n", f"upset.{TWO}\n", f"[upset]\n{TWO}"])
 def test_answers_go_into_any_layout(path, text):
     path.write_text(text)
-    _, after = add(path, "upset", examples=["Furious"], unlike=["Fine"])
-    assert read_signals(path) == {"upset": after}
+    written = add(path, "upset", examples="Furious", unlike="Fine")
+    assert (written.examples, written.unlike) == (["I am livid", "Thieves", "Furious"], ["Fine"])
+
+
+def test_an_answer_that_would_overfill_a_list_is_refused(path):
+    path.write_text(f"[upset]\nexamples = {[f'word{number}' for number in range(MAX_EXAMPLES)]}")
+    with pytest.raises(TurntrackError, match="examples holds 1,000 texts at most"):
+        add(path, "upset", examples="Furious")
+    assert len(read_signals(path)["upset"].examples) == MAX_EXAMPLES
+
+
+def test_where_an_editor_and_the_log_disagree_about_a_text_the_editor_is_right(path):
+    SignalsFile(path).decide(Answer("upset", None, "unlike", "what a farce"))
+    path.write_text(SIGNALS.replace("fuming about this shambles", "What a farce!"))
+    assert read_signals(path)["upset"].unlike == []

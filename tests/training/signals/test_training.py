@@ -18,7 +18,6 @@ from turntrack_training.corpus import read_corpus, utterances_of
 from turntrack_training.encoder.choice import shipped_encoder
 from turntrack_training.signals.file import Taught
 from turntrack_training.signals.lessons import Lessons
-from turntrack_training.signals.precision import carried_over
 from turntrack_training.signals.ready import READY_SIGNALS
 from turntrack_training.signals.served import as_served, matches_in, signals_of
 from turntrack_training.signals.training import train_from, train_signals
@@ -148,14 +147,3 @@ def test_the_detector_takes_a_byte_for_each_term_and_signal(bundle):
     read = partial(Bundle(bundle).read, Bundle(bundle).signal_part())
     terms = sum(map(len, json.loads(read("terms.json")).values()))
     assert len(read("detector.onnx")) < 3000 + terms * 3
-
-
-def test_a_sample_speaks_only_for_the_matches_that_it_was_drawn_from():
-    right, kept = [True] * 27 + [False] * 3, [True] * 30
-    same = carried_over(right, kept, then=0.02, now=0.02)
-    assert (same.share, same.turns) == (0.9, 30) and 0.7 < same.low < 0.76 and 0.96 < same.high < 0.98
-    wider = carried_over(right, kept, then=0.02, now=0.022)
-    assert wider.share == 0.9 and wider.low < same.low and wider.high > same.high
-    assert carried_over(right, kept, then=0.02, now=0.04) is None
-    assert carried_over(right, [True] * 15 + [False] * 15, then=0.02, now=0.02) is None
-    assert carried_over(right[:4], kept[:4], then=0.02, now=0.02) is None

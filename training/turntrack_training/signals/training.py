@@ -8,15 +8,15 @@ import numpy as np
 
 from turntrack.intake.preparation import Preparer
 from turntrack.models import bundle
-from turntrack.models.bundle import MANIFEST, Bundle, Precision, Signal, SignalPart
+from turntrack.models.bundle import MANIFEST, Bundle, Signal, SignalPart
 from turntrack.models.encoder import Encoder
 from turntrack.models.signals import DETECTOR, READY
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, utterances_of
 from turntrack_training.encoder.choice import is_english
 from turntrack_training.signals.file import Taught, read_signals
 from turntrack_training.signals.lessons import Lessons
-from turntrack_training.signals.precision import carried_over
 from turntrack_training.signals.ready import with_ready
+from turntrack_training.signals.review.sample import Sampler
 from turntrack_training.signals.served import Match, as_served, matches_in
 from turntrack_training.upkeep.previous import copy_bundle
 
@@ -73,9 +73,10 @@ def train_from(lessons: Lessons, signals: Mapping[str, Taught], out: Path) -> li
     for signal in part.signals:
         if taught := signals.get(signal.name):
             found = matches[signal.name]
-            signal.precision = _precision(lessons, signal.name, taught, len(found))
-            if signal.precision is None and (taught.sample_right or taught.sample_wrong):
-                log.warning("signal %s: %s", signal.name, _STALE_SAMPLE)
+            if taught.sampled:
+                signal.precision, signal.recall = Sampler(lessons, signal.name, taught, found).measure(taught)
+                if signal.precision is None:
+                    log.warning("signal %s: %s", signal.name, _STALE_SAMPLE)
             for warning in _warnings(lessons, signal, taught, len(found)):
                 log.warning("signal %s: %s", signal.name, warning)
     earlier = Bundle(out).manifest.signals if _has_bundle(out) else None
@@ -105,15 +106,6 @@ def _save(out: Path, part: SignalPart, files: Mapping[str, bytes]) -> list[Signa
         log.info("%s had no bundle, so it starts from a copy of the shipped one", out)
     bundle.save(out, part, files)
     return part.signals
-
-
-def _precision(lessons: Lessons, name: str, taught: Taught, matches: int) -> Precision | None:
-    sample = taught.sample_right + taught.sample_wrong
-    if not sample:
-        return None
-    right = [place < len(taught.sample_right) for place in range(len(sample))]
-    still_matched = (lessons.judge(taught, name, sample) >= 0).tolist()
-    return carried_over(right, still_matched, taught.sample_from, lessons.share_of_turns(taught, matches))
 
 
 def _warnings(lessons: Lessons, signal: Signal, taught: Taught, matches: int) -> list[str]:

@@ -1,16 +1,28 @@
 // The review of signals: one turn at a time, and one key for each answer.
 
-import { $, count, fill, make } from "./elements.js";
+import { $, fill, make } from "./elements.js";
 import { hasBeenSeen, load, noteShown, post, showStatus } from "./server.js";
 
-const KEYS = { y: "yes", n: "no", s: "skip", u: "undo", g: "next", q: "stop" };
-const WHY = { teach: "It is the most doubtful turn, so your answer teaches most.", check: "It is a match, drawn at random." };
+const KEYS = { y: "yes", n: "no", s: "skip", u: "undo", g: "next", t: "teach", d: "draw", q: "stop" };
+const ABOUT_WHAT_IS_SHOWN = ["yes", "no", "skip", "next", "teach", "draw"];
+const WHY = {
+  common: "Many turns have nearly these words, so your answer counts for all of them.",
+  doubtful: "It is the most doubtful turn, so your answer teaches most.",
+  match: "It is a match, drawn at random.",
+  unmatched: "It did not match, and was drawn at random.",
+};
+const STAGES = {
+  teach: { title: "Step 1 of 3, teaching", next: "Go on to precision" },
+  precision: { title: "Step 2 of 3, precision", next: "Go on to recall" },
+  recall: { title: "Step 3 of 3, recall", next: "Go on to the result" },
+  result: { next: "Go on to the next signal" },
+};
 
 let view;
 let waiting = false;
 
 async function send(decision) {
-  if (waiting) return; // the key was pressed before its turn could be seen
+  if (waiting || (ABOUT_WHAT_IS_SHOWN.includes(decision.action) && !hasBeenSeen())) return;
   waiting = true;
   show(await post(decision, view));
   waiting = false;
@@ -20,29 +32,28 @@ function show(next) {
   if (view && next.version !== view.version) noteShown();
   showStatus(next, !view);
   view = next;
-  const { step, stopped } = view;
-  const signal = view.signals.find(({ name }) => name === step?.signal);
-  const question = !stopped && view.question;
+  const signal = !view.stopped && view.signals.find(({ name }) => name === view.name);
+  const question = signal && view.question;
   document.body.classList.toggle("paused", !question);
   $("#call").hidden = !question;
   $("#pause").hidden = Boolean(question);
-  if (question) drawQuestion(signal, question);
-  else drawPause(stopped ? null : signal);
-  $("#estimate").hidden = stopped || !signal;
+  if (question) drawQuestion(question);
+  else drawResult(signal);
+  $("#estimate").hidden = !signal;
   if (signal) drawEstimate(signal);
   fill($("#signals"), view.signals.map(listed));
 
-  $("[data-action=skip]").hidden = !question || step.stage !== "teach";
-  $("[data-action=undo]").disabled = !view.can_undo;
-  $("[data-action=next]").hidden = !step;
-  $("[data-action=next] span").textContent = step?.stage === "teach" ? "Go on to check it" : "Go on";
+  $("[data-action=skip]").hidden = view.stage !== "teach";
+  $("[data-action=undo]").disabled = !view.canUndo;
+  $("[data-action=next]").hidden = !signal;
+  $("[data-action=next] span").textContent = STAGES[view.stage].next;
   if (question) $(".turn[aria-selected]").scrollIntoView({ block: "nearest" });
 }
 
-function drawQuestion(signal, { call, turns, asked }) {
-  $("#name").textContent = signal.name;
-  $("#why").textContent = `${WHY[view.step.stage]} From call ${call}.`;
-  $("#examples").textContent = `As in ${signal.examples.map((example) => `“${example}”`).join(", ")}`;
+function drawQuestion({ call, turns, asked, why }) {
+  $("#name").textContent = view.name;
+  $("#why").textContent = `${WHY[why]} From call ${call}.`;
+  $("#examples").textContent = view.examples.length ? `As in ${view.examples.map((text) => `“${text}”`).join(", ")}` : "";
   const lines = turns.map(({ speaker, text }, place) =>
     make(
       "div",
@@ -54,41 +65,35 @@ function drawQuestion(signal, { call, turns, asked }) {
   fill($("#turns"), lines);
 }
 
-function drawPause(signal) {
-  $("#pause h1").textContent = signal ? signal.name : view.stopped ? "The review has ended." : "That was the last signal.";
-  $("#result").textContent = signal ? outcome(signal) : view.signals.map(({ name, trust }) => `${name}: ${trust}.`).join(" ");
+function drawResult(signal) {
+  $("#pause h1").textContent = signal ? signal.name : view.stopped ? "The review has ended" : "No signal is left to check";
+  const lines = signal ? view.result : view.signals.map(({ name, trust }) => `${name}: ${trust}`);
+  fill($("#result"), lines.map((line) => make("p", {}, line)));
+  $("[data-action=teach]").hidden = !signal;
+  $("[data-action=draw]").hidden = !signal || !view.hasSample;
 }
 
-function outcome({ matches, precision, trust }) {
-  if (view.step.stage === "teach") return "No turn is left to ask about.";
-  if (precision) return `By a random sample of ${count(precision.turns, "turn")}, it has ${trust}.`;
-  if (!matches) return "No call has it, beyond its own examples. It stays unchecked.";
-  return `It finds only ${count(matches, "turn")}, which is too few to measure it by. It stays unchecked.`;
-}
-
-function drawEstimate({ trust, precision, done }) {
-  const { stage } = view.step;
-  $("#trust").textContent = trust;
-  $("#interval").hidden = !precision;
-  for (const part of precision ? ["share", "low", "high"] : []) {
-    $("#interval").style.setProperty(`--${part}`, `${100 * precision[part]}%`);
+function drawEstimate(signal) {
+  for (const kind of ["precision", "recall"]) {
+    const [figure, bar, measured] = [$(`#${kind} p`), $(`#${kind} .interval`), signal[kind]];
+    figure.textContent = measured ? `${Math.round(100 * measured.share)}%` : "not measured";
+    bar.hidden = !measured;
+    for (const part of measured ? ["share", "low", "high"] : []) bar.style.setProperty(`--${part}`, `${100 * measured[part]}%`);
   }
-  Object.assign($("progress"), { max: view.goals[stage], value: done[stage] });
-  $("#progress").textContent =
-    stage === "teach"
-      ? `Teaching: ${done.teach} of ${view.goals.teach} answers.\n${done.check ? "A further answer calls for a new sample." : "A random sample then checks it."}`
-      : `Checking: ${done.check} of ${view.goals.check} matches.`;
+  const [value, max] = view.progress ?? [1, 1];
+  Object.assign($("progress"), { value, max });
+  $("#progress").textContent = view.progress ? `${STAGES[view.stage].title}: ${value} of ${max} answers.` : "";
+  $("progress").hidden = !view.progress;
 }
 
-function listed({ name, trust }, place) {
-  const data = { action: "open", place: 2 * place }; // each signal has two steps
-  const ariaCurrent = name === view.step?.signal ? "true" : null;
-  return make("li", {}, make("button", { data, ariaCurrent }, make("span", {}, name), make("small", {}, trust)));
+function listed({ name, trust }) {
+  const properties = { data: { action: "open", name }, ariaCurrent: name === view.name ? "true" : null };
+  return make("li", {}, make("button", properties, make("span", {}, name), make("small", {}, trust)));
 }
 
 addEventListener("click", ({ target }) => {
-  const { action, place } = target.closest("[data-action]")?.dataset ?? {};
-  if (action) send({ action, place: Number(place ?? 0) });
+  const button = target.closest("[data-action]");
+  if (button) send({ ...button.dataset });
 });
 addEventListener("keydown", ({ key, repeat, ctrlKey, metaKey, altKey }) => {
   const button = $(`[data-action=${KEYS[key.toLowerCase()] ?? "none"}]`);
