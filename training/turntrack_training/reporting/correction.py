@@ -13,7 +13,8 @@ import numpy as np
 from turntrack.core.outline import outline_of
 from turntrack.core.reading import is_reason
 from turntrack_training.chain import Array
-from turntrack_training.corpus import SAMPLE, Dialogue
+from turntrack_training.corpus import Dialogue
+from turntrack_training.labels.file.records import SAMPLE
 from turntrack_training.reporting.calls import CallTable, Topics
 from turntrack_training.scoring.evidence import is_checked
 from turntrack_training.scoring.provenance import Provenance

@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from turntrack_training.chain import Array
-from turntrack_training.corpus import DOUBT, Dialogue
+from turntrack_training.corpus import Dialogue
+from turntrack_training.labels.file.records import DOUBT
 from turntrack_training.reporting.calls import CallTable, Topics
 from turntrack_training.scoring.evidence import Measure, best_evidence
 from turntrack_training.scoring.intervals import share_interval
