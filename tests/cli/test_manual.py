@@ -1,4 +1,4 @@
-"""Runs the manual's examples, page by page. A block that CI cannot run is marked `console`."""
+"""Runs the manual's `sh` and `python` examples, page by page. `test_guides` runs the guides' `console` ones."""
 
 import json
 import os
