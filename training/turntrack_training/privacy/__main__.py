@@ -1,4 +1,8 @@
-"""Rebuilds the word lists and weights in turntrack/intake/privacy/data: python -m turntrack_training.privacy DIR"""
+"""Rebuilds the word lists and weights in turntrack/intake/privacy/data: python -m turntrack_training.privacy DIR
+
+It needs the `bench` extra and Debian's package `scowl`. The lists come from the public data that NOTICE credits, and
+hold none of the corpora's own names.
+"""
 
 import gzip
 import json

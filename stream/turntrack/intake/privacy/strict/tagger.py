@@ -1,4 +1,8 @@
-"""A linear model that finds names by their traits and their neighbours, so that it needs no capitals."""
+"""A linear model that finds names by their traits and their neighbours, so that it needs no capitals.
+
+It reads whether a word is in a dictionary or a list of names, its spelling, and two neighbours on each side. Only words
+that are frequent in several industries count as themselves, so that it learns no one industry's phrases.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
