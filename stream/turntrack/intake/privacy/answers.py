@@ -22,6 +22,7 @@ _introduction = re.compile(
     r"(?:[\s,]*(?:(?:is|was|(?:it)?'s|(?:should|will|would|used to) be)\b"
     r"|\"?[:=是为]|- |就是)|(?P<changed> to\b))[\s:,]*"
 ).match
+_reply = re.compile(r"[.?](?: (?:yes|yeah|sure|okay|ok|um|uh)\b[,.]?){0,3} it(?:'s| is)\b[\s:,]*").match
 _old_and_new = re.compile(r" from ([!-~]+) to ([!-~]*[^\s,.;?])").match
 _sets = re.compile(r"chang|set\b").search
 _CLAUSE_END = re.compile(
@@ -57,6 +58,8 @@ def find_answers(turn: ScannedTurn, context: Context, cues: Cues) -> Iterator[Sp
             introduced = None
         if introduced and cue.kind == "email" and _is_adjective(text, introduced.end(), cues):
             continue
+        if not introduced and cue.kind == "password" and "your " in text[max(0, cue.start - 16) : cue.start]:
+            introduced = _reply(text, cue.end, end)  # audio on one channel has the request and its answer in one turn
         if introduced:
             yield from _answer(text, introduced.end(), end, cue.kind, cues)
         elif word := MIXED_WORD.match(text, cue.end + 1, end):

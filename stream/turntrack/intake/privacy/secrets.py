@@ -80,11 +80,9 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
     """The kind of the cue that says what the number is, or "" if none does."""
     for cue in reversed(before):
         between = text[cue.end : number.start]
+        if _ends_sentence(between):
+            return _named_a_sentence_before(text, before, number, cues)
         words = cues.substance(between)
-        # A recogniser writes a full stop at any pause, as in "My PIN. It's 4821."
-        is_pause = cue.kind in CODES and not words and len(number.digits) >= 3 and _ends_in_link(between)
-        if _ends_sentence(between) and ("[" in between or not is_pause):
-            break
         if cue.kind in SECRETS:
             if cue.kind not in ("expiry", "birth") and between == " in " and _is_year(number.said):
                 break
@@ -95,6 +93,17 @@ def _named_before(text: str, before: list[Cue], number: Number, cues: Cues) -> s
             most_words = 1 if cue.kind == "amounts" else 0  # "a refund for 40"
             if len(words) <= most_words:
                 return _owner(text, cue, before).kind
+    return ""
+
+
+def _named_a_sentence_before(text: str, before: list[Cue], number: Number, cues: Cues) -> str:
+    """A recogniser may put a request and its answer in one turn, or a full stop at a pause: "My PIN. It's 4821"."""
+    for cue in reversed(before):
+        between = text[cue.end : number.start]
+        if cue.kind in (*CODES, "expiry") and len(number.digits or number.said) >= 3 and "[" not in between:
+            _, *later = re.split("[.!?] ", between, maxsplit=1)
+            if later and not cues.substance(later[0]):
+                return cue.kind
     return ""
 
 
