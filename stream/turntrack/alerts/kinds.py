@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 
 from turntrack.alerts.subjects import ANY, Listener, Moment, Phrased, Placed, Sighting
 from turntrack.core.events import Meta
-from turntrack.core.parts import State
+from turntrack.core.parts import StoredType
 from turntrack.core.reading import UNFAMILIAR_FROM
 from turntrack.core.session import Recent, Session, Turn
 
@@ -65,9 +65,9 @@ class Scope(msgspec.Struct, array_like=True, gc=False):
 
 # What the rules keep in `Session.progress`.
 FOLLOWED = "followed"  # the fingerprints of the `missed` rules that were there at the call's first turn
-_STAY, _STREAK, _OPEN_STEP, _RACE = State(_Stay), State(_Streak), State(_OpenStep), State(_Race)
-_TIMES, _VISITS, _SURPRISES = State(list[float | None]), State(list[_Place]), State(list[float])
-_SCOPE = State(Scope)
+_STAY, _STREAK, _OPEN_STEP, _RACE = StoredType(_Stay), StoredType(_Streak), StoredType(_OpenStep), StoredType(_Race)
+_TIMES, _VISITS, _SURPRISES = StoredType(list[float | None]), StoredType(list[_Place]), StoredType(list[float])
+_SCOPE = StoredType(Scope)
 
 
 class _Rule(Listener):

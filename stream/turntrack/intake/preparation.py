@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from turntrack.core.errors import TurntrackError
-from turntrack.core.parts import State
+from turntrack.core.parts import StoredType
 from turntrack.core.session import Session, Stored
 from turntrack.intake.masking import Masker
 from turntrack.intake.privacy.context import NOTHING, Context
@@ -24,7 +24,7 @@ EXCERPT_CHARS = 200
 _PLAIN_LINES, _LONGEST_LINE = 4096, 200
 _ANY_DIGIT = re.compile(rf"[\d{HAN_DIGITS}]|\b(?:{'|'.join(DIGIT_NAMES)})\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})|\\[nrt]")
-_CONTEXT = State(Context)
+_CONTEXT = StoredType(Context)
 _Hidden = list[tuple[str, bytes]]
 _LANGUAGE, _HIDDEN_SPEAKERS = "language", "speakers"  # in `Session.parts`
 
