@@ -55,7 +55,8 @@ def test_the_reason_shows_at_once_and_the_whole_note_can_be_copied(page, server,
 
     server.source.archive.store.write([(time.time(), first), (time.time(), summary)])
     server.restart(storing=storing)
-    expect(page.locator("#ended .state")).to_have_text("ended with a promise")
+    expect(page.locator("#ended .state")).to_have_text("promise made")
+    expect(page.locator("#ended-panel .doubt")).to_be_visible()
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     for address in ("/history", "/calls/a"):
         page.goto(server.address + address)
@@ -65,7 +66,7 @@ def test_the_reason_shows_at_once_and_the_whole_note_can_be_copied(page, server,
         assert copied.splitlines() == [
             f"Reason: “{reason.text}”",
             f"Promised: “{promise.text}”",
-            "Ended: with a promise",
+            "Ended: promise made",
         ]
 
 

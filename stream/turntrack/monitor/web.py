@@ -178,12 +178,13 @@ def make_app(
     archive: Archive | None = None,
 ) -> web.Application:
     """`keep` stores an acknowledgement, and brings it to the board. Without it, the board alone has them."""
+    signals = manifest.signals.signals if manifest.signals else []
     model = {
         "topics": manifest.topics.topics if manifest.topics else [],
         "states": manifest.states.names if manifest.states else [],
         "chart": FlowChart(manifest.states).svg() if manifest.states else None,
         "warnings": manifest.topics.warnings if manifest.topics else [],
-        "checked": [signal.name for signal in manifest.signals.signals if signal.precision] if manifest.signals else [],
+        "checked": {signal.name: signal.precision is not None for signal in signals},
         "demo": demo,
         "history": archive is not None,
     }

@@ -11,15 +11,15 @@ const given = (name) => new URLSearchParams(location.search).get(name) ?? "";
 const searched = () => given("search");
 const isAtEnd = () => transcript.scrollHeight - transcript.scrollTop - transcript.clientHeight < 2;
 let shownId, matchPlace;
-let checkedSignals = [];
+let checkedSignals = {};
 
-export function setCheckedSignals(names) {
-  checkedSignals = names;
+export function setCheckedSignals(byName) {
+  checkedSignals = byName;
 }
 
 function showUnchecked(lines) {
   const found = new Set(lines.flatMap((line) => Object.keys(line.signals ?? {})));
-  const names = [...found].filter((name) => !checkedSignals.includes(name)).join(", ");
+  const names = [...found].filter((name) => checkedSignals[name] !== true).join(", ");
   refresh($("#unchecked"), names && `These signals are unchecked, and may be wrong: ${names}.`);
 }
 

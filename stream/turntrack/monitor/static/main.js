@@ -3,6 +3,7 @@
 import { allowAcknowledging, watchForCritical } from "./alerts.js";
 import { oneCall, setCheckedSignals } from "./call.js";
 import { storedCalls } from "./history.js";
+import { NOTE_SIGNALS } from "./note.js";
 import { $, ask, isComposing, knownTopics, make, refresh, wordsOf } from "./parts.js";
 import { setChart } from "./path.js";
 import { moveFocus } from "./rows.js";
@@ -31,6 +32,7 @@ async function loadModel() {
   root.style.setProperty("--topic-letters", Math.min(Math.max(...lengths), WIDEST_TOPIC));
   setChart(model);
   setCheckedSignals(model.checked);
+  root.classList.toggle("unchecked-notes", NOTE_SIGNALS.some((name) => model.checked[name] === false));
   $("#say").hidden = !model.demo;
   $("nav").hidden = !model.history;
 }

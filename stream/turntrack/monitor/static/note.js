@@ -2,7 +2,8 @@
 
 import { make, refresh } from "./parts.js";
 
-export const ENDINGS = { resolved: "with the matter resolved", promised: "with a promise", upset: "with the customer upset" };
+export const ENDINGS = { resolved: "resolved", promised: "promise made", upset: "customer upset" };
+export const NOTE_SIGNALS = ["resolved", "promise", "upset"];
 const COPIED_MS = 2000;
 
 const quoted = ({ turn, text }) => make("bdi", {}, text ? `“${text}”` : `turn ${turn}`);

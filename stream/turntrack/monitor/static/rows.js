@@ -18,7 +18,7 @@ function strip(segments) {
 
 function stateOf(call) {
   if (call.gone) return "(has left this list)";
-  if (call.ended) return call.note.ending && `ended ${ENDINGS[call.note.ending]}`;
+  if (call.ended) return ENDINGS[call.note.ending];
   return call.state ?? (call.strip.length ? "" : "no turn yet");
 }
 
