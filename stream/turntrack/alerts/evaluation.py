@@ -44,11 +44,12 @@ class Alerts:
         self._note_speakers({turn.speaker for turn in turns})
         telling = list(filter(self._may_tell, turns))
         for rule in self._at_turns:
+            heard = telling if rule.needs_only_speech else turns
             if rule.only_if:
-                _track_in_scope(rule, turns)
+                _track_in_scope(rule, heard)
                 continue
             name, fires = rule.name, rule.fires
-            for turn in rule.woken_by(turns, telling):
+            for turn in rule.woken_by(heard):
                 if name not in turn.session.alerts and fires(turn) and rule.covers(turn.meta):
                     turn.updates.append(_fire(rule, turn.session, turn.number, turn.meta, rule.phrase_in(turn)))
 

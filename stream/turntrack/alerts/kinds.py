@@ -113,11 +113,13 @@ class _Rule(Listener):
     def signals(self) -> list[str]:
         return [part.signal for part in self.listeners if isinstance(part, Phrased) and part.signal]
 
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
-        """The turns of a batch that may matter to it. Each is handled before the next is asked for.
+    @cached_property
+    def needs_only_speech(self) -> bool:
+        """Whether it can pass over every turn that has no rule's phrase or signal."""
+        return all(isinstance(part, Phrased) and (part.phrases or part.signal) for part in self.listeners)
 
-        `telling` are those that may have some rule's phrase or signal.
-        """
+    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
+        """The turns of a batch that may matter to it. Each is handled before the next is asked for."""
         return turns
 
     def fires(self, turn: Turn) -> bool:
@@ -138,7 +140,7 @@ class _Rule(Listener):
 class Entered(_Rule, Placed):
     when: Literal["entered"]
 
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
         topic = self.topic
         return turns if topic in (None, ANY) else (t for t in turns if t.recent and topic in t.recent.topics)
 
@@ -150,9 +152,6 @@ class Entered(_Rule, Placed):
 
 class Said(_Rule, Phrased):
     when: Literal["said"]
-
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
-        return telling
 
     def fires(self, turn: Turn) -> bool:
         return self.said(turn)
@@ -172,7 +171,7 @@ class Stuck(_Rule, Placed):
     def applies_to(self, session: Session) -> bool:
         return (self.turns is not None or session.time is not None) and super().applies_to(session)
 
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
         topic, key = self.topic, self.key
         if topic in (None, ANY) or self.seconds:
             return turns
@@ -235,7 +234,7 @@ class Loop(_Rule, Placed):
             raise ValueError(f"{self.times} visits need `within` of at least {2 * self.times - 1}")
         return self
 
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
         return turns if self.topic is None else filter(self._may_move, turns)
 
     def _may_move(self, turn: Turn) -> bool:
@@ -311,7 +310,7 @@ class Unfamiliar(_Rule):
     confidence: float = Field(UNFAMILIAR_FROM, gt=0, lt=1)
     turns: int = Field(3, ge=1, le=64)
 
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
+    def woken_by(self, turns: list[Turn]) -> Iterable[Turn]:
         least, key = self.confidence, self.key
         return (turn for turn in turns if (turn.unfamiliar or 0) >= least or key in turn.session.progress)
 
@@ -348,11 +347,8 @@ class Missed(_Rule, Moment):
         return [*super().listeners, self.before] if self.before else super().listeners
 
     @cached_property
-    def _needs_only_speech(self) -> bool:
-        return not self.has_limit and all(part.phrases or part.signal for part in (self, self.before) if part)
-
-    def woken_by(self, turns: list[Turn], telling: list[Turn]) -> Iterable[Turn]:
-        return telling if self._needs_only_speech else turns
+    def needs_only_speech(self) -> bool:
+        return not self.has_limit and super().needs_only_speech
 
     @cached_property
     def fingerprint(self) -> int:
