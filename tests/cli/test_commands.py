@@ -90,6 +90,17 @@ def test_a_long_command_lists_its_own_options_first(command):
     assert "--privacy" in found["Speakers and masking"]
 
 
+def test_check_counts_one_file_as_it_counts_it_beside_another(tmp_path):
+    turns = [
+        say("a", "my PIN is 4821", "kim@example.com", tag="B-BANK"),
+        say("a", " ", "bob@example.com", tag="I-BANK"),
+    ]
+    first, second = write_lines(tmp_path / "a.jsonl", turns), write_lines(tmp_path / "b.jsonl", [say("b", "hi")])
+    alone, beside = (json.loads(run("check", first, "--json", *more).stdout) for more in ([], ["--dev", second]))
+    assert alone["files"]["train"] == beside["files"]["train"]
+    assert alone["files"]["train"]["speakers"] == {"[EMAIL]": 1, "[EMAIL] 2": 1}
+
+
 def test_a_terminal_that_is_not_utf_8_gets_escapes(tmp_path):
     file = write_lines(tmp_path / "a.jsonl", [say("a", "hi", tag="B-Café")])
     assert "Caf\\xe9" in run("check", file, env={"PYTHONIOENCODING": "ascii"}).stdout

@@ -116,3 +116,13 @@ class Preparer:
         text = raw[: 8 * EXCERPT_CHARS].decode(errors="replace").replace("\0", "")
         text = _ESCAPE.sub(lambda match: chr(int(match[1] or "20", 16)), text).encode(errors="replace").decode()
         return _ANY_DIGIT.sub("#", self._mask(text)[:EXCERPT_CHARS])
+
+
+class CountingPreparer(Preparer):
+    """For a command that only counts turns, and so can spare the time to mask them. It gives no text.
+
+    Its tokens are not masked, so they must never be shown or stored.
+    """
+
+    def _prepare(self, role: str, text: str, before: Context, out_of_order: bool) -> tuple[Prepared, Context]:
+        return Prepared(role, "", tokenize(text[:KEPT_CHARS]), False), before

@@ -13,6 +13,7 @@ from turntrack.cli.options.reading import Reading
 from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.files.source import Source
 from turntrack.intake.calls import IDLE_SECONDS
+from turntrack.intake.preparation import CountingPreparer
 from turntrack.runtime.atomic import require_writable
 from turntrack.step import Settings
 
@@ -53,13 +54,14 @@ class Corpora(Preparing, Reading):
         source = super().source(path, speakers or self.speakers)
         return replace(source, auto_roles=self.auto_roles, idle_seconds=self.idle_seconds)
 
-    def read(self, path: Path, by: Sequence[str] = ()) -> "Corpus":
-        """`by` names further columns for `meta`."""
+    def read(self, path: Path, by: Sequence[str] = (), only_counted: bool = False) -> "Corpus":
+        """`by` names further columns for `meta`. Turns that are `only_counted` come without their text."""
         require_extra("train", "sklearn", "this command")
         from turntrack_training.corpus import read_corpus
 
         source = replace(self.source(path), meta_columns=by)
-        return read_corpus(source, self.preparer(), idle_seconds=self.idle_seconds)
+        prepare = CountingPreparer(**self.preparer().settings) if only_counted else self.preparer()
+        return read_corpus(source, prepare, idle_seconds=self.idle_seconds)
 
 
 @dataclass
