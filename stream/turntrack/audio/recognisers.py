@@ -26,6 +26,7 @@ _SURE_SECONDS, _SURE_CHANCE = 2, 0.7  # for a call's language
 _REPETITIVE, _NO_SPEECH, _UNLIKELY = 2.4, 0.6, -1.0  # Whisper's own limits on compression, silence and log probability
 _WORDY_SECONDS = 1  # a piece this long should have a word
 _MEGABYTES = {"tiny": 75, "base": 145, "small": 485, "medium": 1530, "turbo": 1620, "large": 3090}
+_BEAM = 5  # for recordings, where the words matter more than the wait
 _SERVER_REQUESTS = 8
 _FEATURE_SAMPLES = 160
 _EARLY_SECONDS = 0.35  # Whisper may start a piece's first word this long before the piece, in the silence
@@ -88,7 +89,7 @@ class Whisper:
         heard, seconds = self._encode(sound, _SPARE_SECONDS), len(sound) / RATE
         language = language or self._language_of(heard, seconds)
         tokenizer = self._tokenizer(language or self._usual_language)
-        tokens = self._decode(heard, tokenizer, seconds)
+        tokens = self._decode(heard, tokenizer, seconds, _BEAM)
 
         starts = np.cumsum([0, *(len(piece) + len(gap) for piece in pieces[:-1])]) / RATE
         words: list[list[Word]] = [[] for _ in pieces]
@@ -138,13 +139,15 @@ class Whisper:
     def _tokenizer(self, language: str) -> Tokenizer:
         return Tokenizer(self._model.hf_tokenizer, self._model.model.is_multilingual, "transcribe", language)
 
-    def _decode(self, heard: Any, tokenizer: Tokenizer, seconds: float, **options: int) -> list[int] | None:
+    def _decode(
+        self, heard: Any, tokenizer: Tokenizer, seconds: float, beam: int = 1, **options: int
+    ) -> list[int] | None:
         """No tokens where it heard no speech, and None where it went round in circles."""
         most = min(224, int(12 + 10 * seconds))
         (result,) = self._model.model.generate(
             heard,
             [[*tokenizer.sot_sequence, tokenizer.no_timestamps]],
-            beam_size=1,
+            beam_size=beam,
             max_length=2 * most,  # CTranslate2 keeps half of it for a prompt
             suppress_tokens=get_suppressed_tokens(tokenizer, [-1]),
             return_scores=True,

@@ -11,7 +11,7 @@ from turntrack.audio.sound import RATE, Samples
 _FRAME, _CONTEXT = 512, 64  # samples: the detector judges a frame, and also hears the end of the one before
 _BEGINS, _GOES_ON = 0.5, 0.35  # chances of speech
 _LEAST_FRAMES = 4  # a shorter sound is a click
-_MARGIN = 6  # frames around the speech, for its quiet first and last sounds
+_MARGIN = 12  # frames around the speech, for its quiet first and last sounds
 _ECHO_FRAMES, _LONGEST_DELAY = 8, RATE // 2
 _ECHO = 0.6  # two people who speak at once are far less alike than this
 

@@ -14,7 +14,7 @@ from turntrack.files.roles.evidence import AGENT, CUSTOMER, Evidence, assign_rol
 from turntrack.intake.speakers import Roles
 
 SIDES = "left", "right"
-_PAUSES = {1: 0.3, 2: 0.6}  # by the number of channels: on one, any pause may be a change of speaker
+_PAUSES = {1: 0.3, 2: 1.0}  # by the number of channels: on one, any pause may be a change of speaker
 _LONGEST_PIECE = 20
 _ONE_TURN = 2.0  # seconds of silence within a speaker's turn
 _LONGEST_TURN = 1000  # characters
