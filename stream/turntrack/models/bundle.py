@@ -40,7 +40,6 @@ class Part(BaseModel):
     settings: dict[str, Any] = {}
     credit: str = ""
     scores: dict[str, float] = {}
-    privacy: str = Field(default="default", description="The level at which its training text was masked")
     preparation: Preparation = Field(default_factory=Preparation, description="Of its training text")
 
     @model_validator(mode="before")
