@@ -22,6 +22,9 @@ class Learned:
     def unseen_tags(self, dialogue, tags):
         return self.calls.get(dialogue.id, tags)
 
+    def has_learned(self, dialogue):
+        return dialogue.id in self.calls
+
 
 def test_calls_time_and_turns_for_each_topic():
     corpus = [call("OPEN A A B CLOSE"), call("B A A B", gap=30), call("A CLOSE", gap=50), call("OPEN CLOSE")]
@@ -112,6 +115,7 @@ def test_only_a_persons_unseen_labels_give_accuracy():
     for measure, (corpus, record) in cases.items():
         found = scoring(*read(corpus, ["A B A"] * len(corpus)), record)
         assert (found.measure, found.were_hard, len(found.calls)) == (measure, False, 1)
+    assert scoring(*read([machine]), Learned({machine.id: None})).measure == "fit"
     rows = {
         row.topic: (len(row.turns), len(row.right), [(said, len(turns)) for said, turns in row.confusions])
         for row in found.topics

@@ -10,6 +10,7 @@ from turntrack.models.bundle import StatePart
 from turntrack_training.chain import Array
 from turntrack_training.keywords import Keywords
 from turntrack_training.reporting.calls import CallTable, Topics
+from turntrack_training.states.naming.names import names_within
 
 EXAMPLES = 3
 MOST_TOPICS = 30
@@ -58,14 +59,20 @@ def has_course(calls: CallTable, path: Array) -> bool:
     return bool(order >= _LEAST_ORDER or visits < _MANY_VISITS * first_visits)
 
 
-def views(calls: CallTable, path: Array, part: StatePart, topics: Topics | None, keywords: Keywords) -> list[View]:
-    """All calls, then each topic's."""
+def views(
+    calls: CallTable, path: Array, fitting: Array, part: StatePart, topics: Topics | None, keywords: Keywords
+) -> list[View]:
+    """All calls, then each topic's, whose states are named by that topic's turns."""
     shown = [("", np.arange(len(path)))]
     if topics:
         shown += [(name, _turns_on(calls, path, topics, n)) for n, name in enumerate(topics.names[:MOST_TOPICS])]
     found = []
     for topic, turns in shown:
         flow = flow_of(calls, path, part, turns)
+        if topic:
+            names = names_within(part.states, keywords, turns, path[turns], fitting[turns])
+            for state, name in zip(flow.states, names, strict=True):
+                state.name = name
         portraits = [_portrait(calls, keywords, turns[path[turns] == n], turns) for n in range(len(part.states))]
         found.append(View(topic, calls.having(turns), flow, FlowChart(flow), portraits))
     return found

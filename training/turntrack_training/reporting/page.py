@@ -198,7 +198,7 @@ def _on_states(calls: CallTable, topics: Topics | None, words: Words, replay: Re
     has_course = flow.has_course(calls, path)
     return {
         "has_course": has_course,
-        "views": flow.views(calls, path, part, topics, words),
+        "views": flow.views(calls, path, np.array(replay.fitting), part, topics, words),
         "steps": (part.names, path),
         "unusual": unusual.unusual_calls(calls, path, np.array(replay.surprises)) if has_course else [],
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from turntrack.core.events import Event
+from turntrack.core.reading import fits
 from turntrack.core.session import Session
 from turntrack.core.transcript import Transcript
 from turntrack.core.updates import Alert, StateUpdate, Update
@@ -37,6 +38,7 @@ class Replay:
         self.unfamiliar: list[float] = []
         self.states: list[int] = []
         self.surprises: list[float] = []
+        self.fitting: list[bool] = []  # whether the name of the turn's state is true of it
         self.signal_rows: defaultdict[str, list[int]] = defaultdict(list)
         self.alert_rows: defaultdict[str, list[int]] = defaultdict(list)  # by rule
         self.applies: list[list[bool]] = []  # [call][rule]
@@ -73,7 +75,9 @@ class Replay:
         live = [update for update in updates if isinstance(update, StateUpdate)]
         in_hindsight = [stay.state for stay in transcript.summary.path for _ in range(stay.turns)]
         is_whole = len(in_hindsight) == len(live)  # a summary's path is capped
-        self.states += in_hindsight if is_whole else (update.state for update in live)
+        states = in_hindsight if is_whole else [update.state for update in live]
+        self.states += states
+        self.fitting += (update.state == state and fits(update.fit) for update, state in zip(live, states, strict=True))
         self.surprises += (update.surprise for update in live)
 
     def _read_alerts(self, first_row: int, session: Session, updates: list[Update]) -> None:

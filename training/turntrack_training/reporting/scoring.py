@@ -11,7 +11,7 @@ from turntrack_training.chain import Array
 from turntrack_training.corpus import Dialogue
 from turntrack_training.labels.file.records import DOUBT
 from turntrack_training.reporting.calls import CallTable, Topics
-from turntrack_training.scoring.evidence import Measure, best_evidence
+from turntrack_training.scoring.evidence import Measure, best_evidence, is_checked
 from turntrack_training.scoring.intervals import share_interval
 from turntrack_training.scoring.provenance import Provenance
 from turntrack_training.scoring.scores import settled_scores
@@ -87,7 +87,10 @@ def _best_evidence(calls: CallTable, topics: Topics, provenance: Provenance) -> 
     def unseen_tags(dialogue: Dialogue) -> list[str] | None:
         return provenance.unseen_tags(dialogue, own_tags(dialogue))
 
-    measure, chosen = best_evidence(calls.corpus, was_learned=lambda dialogue: unseen_tags(dialogue) is None)
+    def was_learned(dialogue: Dialogue) -> bool:
+        return unseen_tags(dialogue) is None if is_checked(dialogue) else provenance.has_learned(dialogue)
+
+    measure, chosen = best_evidence(calls.corpus, was_learned=was_learned)
     chosen = chosen[:: max(1, math.ceil(len(chosen) / MOST_CALLS))]
     return measure, {numbers[id(dialogue)]: unseen_tags(dialogue) or own_tags(dialogue) for dialogue in chosen}
 

@@ -1,6 +1,5 @@
 """The scorecard and the outcome's links, from a file to the browser."""
 
-import json
 import random
 from collections import defaultdict
 
@@ -94,17 +93,13 @@ def report(page, folder):
 
 def test_the_scorecard_names_the_lax_agent_and_opens_calls_at_the_alert(report):
     rows = report.locator("#scorecard .score")
-    names = [
-        "Balance before the check (unchecked)",
-        "upset (unchecked)",
-        "identity_check (unchecked)",
-        "Wanted a refund",
-    ]
-    expect(rows.locator("> b bdi")).to_have_text(names)
+    names = ["Balance before the check (unchecked)", "upset (unchecked)", "identity_check (unchecked)"]
+    expect(rows.locator("> b bdi")).to_contain_text(names)
+    unused = rows.filter(has_text="Wanted a refund")
     expect(rows.first.locator("> .of")).to_contain_text("of 153")
     expect(rows.first).to_contain_text("Check who is calling first")
-    expect(rows.last).to_contain_text("It applies to none of these calls")
-    expect(rows.last).to_be_hidden()
+    expect(unused).to_contain_text("It applies to none of these calls")
+    expect(unused).to_be_hidden()
     expect(rows.first.locator(".outliers li")).to_contain_text([f"More often for agent {LAX}"])
     assert rows.first.locator(".outliers li").count() == 1 and rows.nth(1).locator(".outliers li").count() == 0
 
@@ -174,13 +169,17 @@ def test_what_cannot_be_judged_is_refused(tmp_path, small_bundle, corpus_file, o
         write_report(corpus_file, tmp_path / out, model=small_bundle, **options)
 
 
-@pytest.mark.slow
-def test_learn_adds_both_parts_and_keeps_its_work_if_a_rule_names_no_topic_of_its_own(tmp_path):
-    events = [event | {"rating": 1 + n // 8 % 5} for n, event in enumerate(made_up(32))]
+def test_learn_keeps_its_work_if_a_rule_names_no_topic_of_its_own_and_reports_on_ready_signals(tmp_path, page):
+    events, cross = [], "This is ridiculous, I am furious with you"
+    for call in range(60):
+        said, is_upset = made_up(1, seed=call, topics=1, topic_words=2), call % 3 == 0
+        name = said[0]["session_id"]
+        said += [say(name, cross if is_upset else "That is all that I wanted to know")]
+        said += [say(name, "Is there anything else I can help you with?", "agent")] * (call % 4 > 0)
+        events += [*said, end(name, rating=1 if is_upset else 5)]
     calls, rules, out = write_lines(tmp_path / "calls.jsonl", events), tmp_path / "rules.toml", tmp_path / "model"
-    rule = '[[rule]]\nname = "Went there"\nwhen = "entered"\ntopic = {}'.format
 
-    rules.write_text(rule(json.dumps("MOON")))
+    rules.write_text('[[rule]]\nname = "Went there"\nwhen = "entered"\ntopic = "MOON"')
     with pytest.raises(TurntrackError, match="no call has `csat`"):
         turntrack_training.learn(calls, out, outcome="csat")
     assert not out.exists()
@@ -188,6 +187,11 @@ def test_learn_adds_both_parts_and_keeps_its_work_if_a_rule_names_no_topic_of_it
         turntrack_training.learn(calls, out, rules=rules, outcome="rating")
     assert "no proof of cause" in (out / "report.html").read_text()
 
-    rules.write_text(rule(json.dumps("bank")))
+    rules.write_text('[[rule]]\nname = "No offer"\nwhen = "missed"\nsignal = "offers_more_help"\nseverity = "critical"')
     run("learn", calls, "--out", out, "--rules", rules, "--outcome", "rating")
-    assert all(words in (out / "report.html").read_text() for words in ("Went there", "no proof of cause"))
+    page.goto((out / "report.html").as_uri())
+    missed, link = (page.locator("#findings li").nth(place) for place in range(2))
+    expect(missed).to_contain_text("“No offer (unchecked)” was missed in 15 of 60 calls")
+    expect(link).to_contain_text("upset (unchecked)” ended badly more often: 20 of 20 calls")
+    link.get_by_role("button").press("Enter")
+    expect(page.locator("dialog .marked").first).to_contain_text(cross)

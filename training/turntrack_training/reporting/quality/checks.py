@@ -18,9 +18,8 @@ from turntrack_training.reporting.replay import Replay
 log = logging.getLogger(__name__)
 MISSED, RULE, SIGNAL, OUTCOME = "missed check", "rule", "signal", "outcome"
 SEVERITIES = ("critical", "warning", "info")
-# The ready signals. Any other is the user's own, of which the report cannot know whether it is good or bad.
+# Of a signal that the user defined, the report cannot know whether it is good or bad.
 _TROUBLE = ("upset", "threatens_to_leave", "asks_for_person", "repeat_contact")
-_EVERYDAY = ("thanks", "resolved", "identity_check", "recording_notice", "offers_more_help", "apology", "promise")
 
 
 class Check(NamedTuple):
@@ -54,7 +53,7 @@ class Check(NamedTuple):
 
     @property
     def is_everyday(self) -> bool:
-        return self.kind == SIGNAL and self.name in _EVERYDAY
+        return self.kind == SIGNAL and self.signals[0].ready and not self.is_trouble
 
     @property
     def share(self) -> float:
