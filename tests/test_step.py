@@ -155,3 +155,14 @@ def test_storing_the_sessions_after_every_event_changes_nothing():
         sessions = {name: unpack(pack(session)) for name, session in sessions.items()}
     assert results == step.run(arrivals, {})
     assert results[1][0].text == "[NUMBER]"
+
+
+def test_speakers_whose_names_are_masked_stay_apart_through_a_restart():
+    step, sessions, updates = Step(Settings()), {}, []
+    for speaker, text in [("kim", "Hello"), ("bob", "Hi"), ("kim", "What is your password?"), ("bob", "tigerlily")]:
+        event = Event("a", speaker=f"{speaker}@example.com", text=text)
+        updates.append(step.run([Arrival("a", event, None, 0)], sessions)[0][0])
+        sessions["a"] = unpack(record := pack(sessions["a"]))
+    assert [update.speaker for update in updates] == ["[EMAIL]", "[EMAIL] 2"] * 2
+    assert updates[-1].text == "[PASSWORD]"
+    assert b"example" not in record

@@ -175,7 +175,7 @@ class Step:
             alerts=[],
             cut=[],
             meta=session.read_meta(),
-            start=session.totals.start,
+            start=timing.call_start(session),
             seconds=timing.call_seconds(session),
         )
         updates = [update for part in self.parts for update in part.sum_up(session, summary) or ()]

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.core.memo import memoised
 from turntrack.core.timestamps import Timestamp, epoch_seconds, whole
 
 MAX_EVENT_BYTES = 512 * 1024
@@ -29,7 +28,6 @@ AUDIO_TIME_PATTERN = whole(
     r"|[0-9](?:\.[0-9]+)?[Ee](?:-[0-9]{1,2}|\+?0?[0-8])|[Nn][Uu][Ll][Ll]"
 )
 _is_audio_time = re.compile(AUDIO_TIME_PATTERN).match
-stamp_seconds = memoised(epoch_seconds, 8192)  # an event's timestamp is checked, and then read twice
 
 
 class NotUtf8(InvalidEvent):
@@ -60,8 +58,9 @@ class Event(msgspec.Struct, omit_defaults=True, gc=False):
 
     @property
     def seconds(self) -> float | None:
-        """The event's own time, where it has one."""
-        return self.audio_time if self.timestamp is None else stamp_seconds(self.timestamp)
+        """The event's own time, where it has one. Many senders write a timestamp of 0 for none."""
+        seconds = None if self.timestamp is None else epoch_seconds(self.timestamp)
+        return seconds if seconds or self.audio_time is None else self.audio_time
 
 
 class Hangup(Event, gc=False):
@@ -139,7 +138,7 @@ def _checked(event: Event) -> Event:
     elif event.type not in KINDS:
         raise InvalidEvent(f"`type` is none of {', '.join(KINDS)}")
     if event.timestamp is not None:
-        stamp_seconds(event.timestamp)
+        epoch_seconds(event.timestamp)
     if event.meta and len(msgspec.json.encode(event.meta)) > MAX_META_BYTES:
         raise InvalidEvent(f"`meta` is larger than {MAX_META_BYTES:,} bytes")
     return event

@@ -12,7 +12,10 @@ _Kind = TypeVar("_Kind")
 
 
 class StepPart(Protocol):
-    """One kind of work on a call, such as tagging its topics. What it must remember goes into `Session.parts`."""
+    """One kind of work on a call, such as tagging its topics. Add one to the list in `Step.__init__`.
+
+    What it must remember goes into `Session.parts`, through a `StoredType`.
+    """
 
     def track(self, turns: list[Turn]) -> None:
         """Add its updates to each `turn.updates`, or fill in fields of those that earlier parts have put there.
@@ -47,6 +50,3 @@ class StoredType(Generic[_Kind]):
         if type(state) is not self._class:  # the rules come here several times a turn
             states[name] = state = self.restore(state)
         return state  # type: ignore[no-any-return]
-
-
-State = StoredType

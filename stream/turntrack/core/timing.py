@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Protocol
 
-from turntrack.core.events import Event, stamp_seconds
+from turntrack.core.events import Event
 from turntrack.core.session import Session, Totals
-from turntrack.core.timestamps import Timestamp
+from turntrack.core.timestamps import Timestamp, epoch_seconds
 
 RESTART_SECONDS = 15.0  # a recogniser's results are seldom later than this
 _DATES_FROM = 1e8  # the year 1973, or three years into a call
@@ -68,7 +68,7 @@ def note_time(session: Session, event: Event) -> bool:
 
 def _note_stamp(totals: Totals, timestamp: Timestamp) -> float | None:
     """Gives its seconds. Once a call has a date, only dates count."""
-    stamp = stamp_seconds(timestamp)
+    stamp = epoch_seconds(timestamp)
     if totals.stamps is None or totals.stamps[1] < _DATES_FROM <= stamp:
         totals.stamps = stamp, stamp
     first, last = totals.stamps
@@ -104,6 +104,11 @@ def _elapsed(totals: Totals) -> float | None:
 def elapsed_at(session: Session, event: Event) -> float | None:
     """The time from a call's first event to the one just noted, if that has a time of its own."""
     return None if event.timestamp is None and event.audio_time is None else _elapsed(session.totals)
+
+
+def call_start(session: Session) -> Timestamp | None:
+    """Its earliest timestamp, unless all of them were 0."""
+    return session.totals.start if session.totals.stamps and session.totals.stamps[1] else None
 
 
 def call_seconds(session: Session) -> float | None:

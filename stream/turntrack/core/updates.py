@@ -1,4 +1,4 @@
-"""What the tracker says. An `id` is `CALL.TYPE.DETAIL`, where CALL tells apart two calls with one session id."""
+"""The updates that the tracker sends. An `id` is `CALL.TYPE.DETAIL`, where CALL tells apart two calls with one session id."""
 
 from typing import Literal
 
@@ -42,8 +42,8 @@ class Note(msgspec.Struct, omit_defaults=True, gc=False):
 class TopicUpdate(_Update, tag="topic"):
     """What one turn is about. `topic` and `segment` are null under the tag O.
 
-    `revised` corrects this turn and the eight before it. `unfamiliar` is the probability that the subject is none
-    that the model was trained on. With `unfamiliar_since` it also holds for the turns from that one on.
+    `revised` corrects the tags of this turn and the eight before it. `unfamiliar` is the probability that the turn is
+    about none of the model's topics. `unfamiliar_since` names an earlier turn from which that probability holds too.
     `reason` quotes why the customer called, on the one update at which that becomes known.
     """
 

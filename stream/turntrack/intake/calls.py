@@ -51,7 +51,7 @@ class CallRules:
         before, silence, goes_on = sessions.get(slot), 0.0, False
         if before is not None:
             silence = timing.silence_before(before, event, time)
-            if before.ended == "end" if before.ends_at is None else (before.time or 0) + silence > before.ends_at:
+            if _has_ended(before, silence):
                 if silence <= CLOSED_SECONDS:
                     return Placement(refused_by=before if event.type == "utterance" else None)
             elif goes_on := silence <= self._idle_seconds or event.type == "end":
@@ -111,6 +111,13 @@ class CallRules:
                 return True
         session.recent_ids = (session.recent_ids + digest)[-self._remembered_ids * ID_DIGEST_BYTES :]
         return False
+
+
+def _has_ended(session: Session, silence: float) -> bool:
+    """Whether an end event has closed the call by then. A vendor's does so only once the wait after it is over."""
+    if session.ends_at is None:
+        return session.ended == "end"
+    return (session.time or 0) + silence > session.ends_at
 
 
 def _note_hangup(session: Session, end: Event, time: float | None) -> bool:
