@@ -1,4 +1,4 @@
-"""The updates that the tracker sends. An `id` is `CALL.TYPE.DETAIL`, where CALL tells apart two calls with one session id."""
+"""The updates. An `id` is `CALL.TYPE.DETAIL`, where CALL tells apart two calls with one session id."""
 
 from typing import Literal
 
