@@ -4,10 +4,11 @@ import msgspec
 import numpy as np
 import pytest
 
+from tests.core.segments import segments_of
 from tests.support import ROOT, SPOKEN, end, say, traffic
 from turntrack import Summary, TopicUpdate, Tracker
 from turntrack.core.events import Event
-from turntrack.core.reading import revise, segments_of, settled_tags
+from turntrack.core.reading import revise, settled_tags
 from turntrack.models.settling import best_paths
 from turntrack.step import Arrival, Settings, Step
 from turntrack_models import SAMPLE_RULES

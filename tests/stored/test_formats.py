@@ -7,11 +7,12 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from tests.core.segments import segments_of
 from tests.support import plain, read_lines
 from turntrack import TopicUpdate, Tracker, TurntrackError
 from turntrack.alerts import rules
 from turntrack.core.events import Event
-from turntrack.core.reading import segments_of, settled_tags
+from turntrack.core.reading import settled_tags
 from turntrack.core.session import Session
 from turntrack.kafka.worker import records
 from turntrack.models import bundle

@@ -17,7 +17,7 @@ from turntrack.core.updates import Note, Quote, Revision, StateUpdate, Summary, 
 Folded = TopicUpdate | StateUpdate | Summary
 
 
-class Line(msgspec.Struct, gc=False):
+class TrackedTurn(msgspec.Struct, gc=False):
     """One turn, from its two updates. `tag`, `topic`, `segment` and `unfamiliar` are as later turns have left them."""
 
     turn: int
@@ -56,11 +56,11 @@ class Line(msgspec.Struct, gc=False):
 class Transcript:
     """Read its lines through `in_order`, which brings their subjects and segments up to date."""
 
-    lines: dict[int, Line] = field(default_factory=dict)  # by turn
+    lines: dict[int, TrackedTurn] = field(default_factory=dict)  # by turn
     summary: Summary | None = None
     reason: Quote | None = None  # why the customer called
-    last_tagged: Line | None = None
-    last_placed: Line | None = None  # the latest turn with a state
+    last_tagged: TrackedTurn | None = None
+    last_placed: TrackedTurn | None = None  # the latest turn with a state
 
     # What later turns have said of a turn, which may come before the turn itself does.
     _revisions: dict[int, tuple[float, str]] = field(default_factory=dict)  # the reviser's turn, and its tag
@@ -68,8 +68,8 @@ class Transcript:
     _dropped: int = -1  # the last turn that was dropped
 
     # The tagged lines pass through these in order, so that an update costs the same however long the call is.
-    _open: deque[Line] = field(default_factory=deque, compare=False)  # may yet be revised
-    _undecided: deque[Line] = field(default_factory=deque, compare=False)  # final, but for their subject
+    _open: deque[TrackedTurn] = field(default_factory=deque, compare=False)  # may yet be revised
+    _undecided: deque[TrackedTurn] = field(default_factory=deque, compare=False)  # final, but for their subject
     _final: Outline = field(default_factory=Outline, compare=False)
     _current: Outline | None = field(default=None, compare=False)  # `_final` with the open lines; None when stale
 
@@ -91,7 +91,9 @@ class Transcript:
             return
         line = self.lines.get(update.turn)
         if line is None:
-            line = self.lines[update.turn] = Line(update.turn, update.speaker, time, out_of_order=update.out_of_order)
+            line = self.lines[update.turn] = TrackedTurn(
+                update.turn, update.speaker, time, out_of_order=update.out_of_order
+            )
             line.timestamp, line.audio_time = update.timestamp, update.audio_time
         if line.text is None:
             line.text = update.text
@@ -104,7 +106,7 @@ class Transcript:
             if self.last_placed is None or self.last_placed.turn < line.turn:
                 self.last_placed = line
 
-    def drop_first(self) -> Line:
+    def drop_first(self) -> TrackedTurn:
         """Forget the earliest line, to bound memory. The call's topics still count it."""
         line = self.lines.pop(min(self.lines))
         self._dropped = line.turn
@@ -112,7 +114,7 @@ class Transcript:
         self._named_unfamiliar.pop(line.turn, None)
         return line
 
-    def _tag(self, line: Line, update: TopicUpdate) -> None:
+    def _tag(self, line: TrackedTurn, update: TopicUpdate) -> None:
         turn, self.reason = line.turn, update.reason or self.reason
         line.segment, line.unfamiliar, line.model = update.segment, update.unfamiliar, update.model
         line.set_tag(self._revisions[turn][1] if turn in self._revisions else update.tag)
@@ -197,23 +199,23 @@ class Transcript:
         """An ended call's length, where its events had times."""
         return self.summary.seconds if self.summary else None
 
-    def in_order(self) -> list[Line]:
+    def in_order(self) -> list[TrackedTurn]:
         lines = [self.lines[turn] for turn in sorted(self.lines)]
         if self.outline.turns:
             _number_segments([line for line in lines if line.tag])
         return lines
 
-    def segments(self) -> list[list[Line]]:
+    def segments(self) -> list[list[TrackedTurn]]:
         """The lines of each settled segment."""
-        segments: dict[int, list[Line]] = {}
+        segments: dict[int, list[TrackedTurn]] = {}
         for line in self.in_order():
             if line.segment is not None:
                 segments.setdefault(line.segment, []).append(line)
         return list(segments.values())
 
-    def stretches(self) -> list[list[Line]]:
+    def stretches(self) -> list[list[TrackedTurn]]:
         """The segments as they are shown. Unfamiliar turns in a row are one stretch, whatever their tags."""
-        stretches: list[list[Line]] = []
+        stretches: list[list[TrackedTurn]] = []
         for line in self.in_order():
             if line.tag is None:
                 continue
@@ -238,23 +240,23 @@ def summary_topics(summary: Summary) -> tuple[str | None, list[str]]:
     return main, list(dict.fromkeys(filter(None, [*outline.topics(), main])))
 
 
-def _fold(line: Line, outline: Outline, undecided: deque[Line]) -> None:
+def _fold(line: TrackedTurn, outline: Outline, undecided: deque[TrackedTurn]) -> None:
     assert line.tag
     _set_subjects(undecided, outline.add(line.tag, is_unfamiliar(line.unfamiliar)))
     undecided.append(line)
 
 
-def _set_subjects(undecided: deque[Line], subjects: list[str]) -> None:
+def _set_subjects(undecided: deque[TrackedTurn], subjects: list[str]) -> None:
     for subject in subjects:
         undecided.popleft().subject = subject or None
 
 
-def _goes_on(before: Line, line: Line) -> bool:
+def _goes_on(before: TrackedTurn, line: TrackedTurn) -> bool:
     # The topics are compared too, since the turn with the B tag may not have come yet.
     return line.topic == before.topic and line.tag != f"B-{line.topic}"
 
 
-def _number_segments(tagged: list[Line]) -> None:
+def _number_segments(tagged: list[TrackedTurn]) -> None:
     """Count the segments as the revised tags have them. Where early turns are gone, go on from the worker's count."""
     number, before = -1, None
     if tagged and tagged[0].turn:
@@ -263,3 +265,6 @@ def _number_segments(tagged: list[Line]) -> None:
         if line.topic and not (before and _goes_on(before, line)):
             number += 1
         line.segment, before = number if line.topic else None, line
+
+
+Line = TrackedTurn
