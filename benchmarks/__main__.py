@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 
 from benchmarks import offline, release
-from benchmarks.load import CORES, TURNTRACK, Event, Setup, open_calls, read_turns, side_by_side, whole_calls
+from benchmarks.load import CORES, TURNTRACK, Event, Setup, open_calls, read_turns, whole_calls
+from benchmarks.step import microseconds
 from benchmarks.streaming import Job
 from deploy.local_kafka import Broker
 from turntrack_training.corpus import read_corpus
@@ -58,13 +58,11 @@ class Bench:
 
 
 def step(bench: Bench) -> Figures:
-    offline.written(side_by_side(whole_calls(bench.turns, 100_000), 500), file := bench.folder / "live.jsonl")
-    for name, batch, events in ((IN_A_BATCH, 500, 10_000), (ALONE, 1, 1000)):
-        costs = offline.turn_costs([bench.ours, bench.baseline], file, batch, events)
-        for ours, baseline in islice(costs, 1, 8):  # the first round meets every word anew
-            yield from ((name, baseline / ours), (f"A turn in a batch of {batch}, µs", ours))
-    offline.written(whole_calls(bench.turns, len(bench.turns)), file)
+    offline.written(whole_calls(bench.turns, len(bench.turns)), file := bench.folder / "calls.jsonl")
     for _ in range(3):
+        costs = microseconds(bench.turns, [bench.ours, bench.baseline])
+        for name, size, (ours, baseline) in zip((IN_A_BATCH, ALONE), ("in a batch", "alone"), costs, strict=True):
+            yield from ((name, baseline / ours), (f"A turn {size}, µs", ours))
         shipped, released = offline.track(Setup(), file), offline.track(bench.baseline, file)
         yield AS_SHIPPED, released.processor_seconds / shipped.processor_seconds
 

@@ -4,8 +4,8 @@ import itertools
 import os
 import subprocess
 import sys
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,28 +38,28 @@ def read_turns(file: Path) -> list[Event]:
     ]
 
 
+def _rewording(turns: Sequence[Event]) -> Callable[[Event], Event]:
+    """A line that the dialogues have only once gains a word at each use, so that replays flatter no cache."""
+    uses = Counter(turn["text"] for turn in turns)
+    words = itertools.cycle(sorted({word for text in uses for word in text.split() if word.isalpha()}))
+    return lambda turn: turn | {"text": f"{turn['text']} {next(words)}"} if uses[turn["text"]] == 1 else turn
+
+
 def open_calls(turns: Sequence[Event], calls: int) -> Iterator[Event]:
     """So many calls that speak in rotation and never end, each reading on through the dialogues."""
+    reworded = _rewording(turns)
     for number in itertools.count():
         turn, call = divmod(number, calls)
-        yield turns[(call * 31 + turn) % len(turns)] | {"session_id": f"call-{call}", "utterance_id": number}
+        yield reworded(turns[(call * 31 + turn) % len(turns)]) | {"session_id": f"call-{call}", "utterance_id": number}
 
 
 def whole_calls(turns: Sequence[Event], count: int) -> Iterator[Event]:
-    """At least so many turns of the dialogues as they are, each followed by its end."""
+    """At least so many turns of whole dialogues, each followed by its end."""
+    reworded = _rewording(turns)
     for copy in range(-(-count // len(turns))):
         for name, call in itertools.groupby(turns, lambda turn: turn["session_id"]):
-            yield from (turn | {"session_id": f"{name}-{copy}"} for turn in call)
+            yield from ((reworded(turn) if copy else turn) | {"session_id": f"{name}-{copy}"} for turn in call)
             yield {"session_id": f"{name}-{copy}", "type": "end"}
-
-
-def side_by_side(events: Iterable[Event], calls: int) -> Iterator[Event]:
-    """Whole calls as they would come live: so many speak in rotation, and a new one begins whenever one ends."""
-    waiting = (iter(list(call)) for _, call in itertools.groupby(events, lambda event: event["session_id"]))
-    speaking = deque(itertools.islice(waiting, calls))
-    while speaking:
-        yield (event := next(call := speaking.popleft()))
-        speaking.extend([call] if "text" in event else itertools.islice(waiting, 1))
 
 
 def spawn(command: Sequence[object], cores: int = 1, **options: Any) -> subprocess.Popen[bytes]:

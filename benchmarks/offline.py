@@ -5,8 +5,7 @@ import os
 import statistics
 import subprocess
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -14,8 +13,6 @@ from typing import NamedTuple
 
 from benchmarks.load import Event, Setup, spawn
 from turntrack import Tracker
-
-_STOPWATCH = Path(__file__).with_name("stopwatch.py")
 
 
 def written(events: Iterable[Event], file: Path) -> int:
@@ -66,22 +63,6 @@ def first_update(setup: Setup, file: Path) -> float:
         seconds = time.perf_counter() - began
         process.kill()
     return seconds
-
-
-def turn_costs(setups: Sequence[Setup], file: Path, batch: int, turns: int) -> Iterator[list[float]]:
-    """Each setup's microseconds of processor time for a turn, as they take turns at the file's next so many."""
-    with ExitStack() as stack:
-        commands = ([*setup.python, _STOPWATCH, file, setup.model, setup.rules, batch, turns] for setup in setups)
-        watches = [stack.enter_context(spawn(c, stdin=subprocess.PIPE, stdout=subprocess.PIPE)) for c in commands]
-        while True:
-            yield list(map(_next_cost, watches))
-
-
-def _next_cost(watch: subprocess.Popen[bytes]) -> float:
-    assert watch.stdin and watch.stdout
-    watch.stdin.write(b"\n")
-    watch.stdin.flush()
-    return float(watch.stdout.readline())
 
 
 def late_against_early(setup: Setup, turns: Sequence[Event]) -> float:
