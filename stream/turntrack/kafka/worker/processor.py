@@ -1,7 +1,7 @@
 """Kafka records in, Kafka records out: all of a worker but its I/O."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ from turntrack.step import Arrival, Step
 
 SWEEP_LIMIT = 2000  # sessions at a time, so that a mass ending does not hold up live calls
 DECODED_CALLS = 4000  # at about 20 KB each
+DECODED_AT_ONCE = 200
 _encode = msgspec.json.Encoder().encode
 _Reached = tuple[int, int]  # the latest time of a call's records, and the offset of the last
 _NEVER = Stamp(-1, -1, 0, 0.0)
@@ -66,6 +67,20 @@ class Processor:
 
     def process(self, fetched: Sequence[Any], now: float) -> list[Work]:
         """Apply one poll's records. The tables run ahead of Kafka until the work is delivered."""
+        return [work for part in self._parts(fetched) for work in self._apply(part, now)]
+
+    def _parts(self, fetched: Sequence[Any]) -> Iterator[Sequence[Any]]:
+        """Few sessions are decoded at a time, since thousands would overflow the CPU's cache."""
+        start, to_decode = 0, set()
+        for place, record in enumerate(fetched):
+            if record.key not in self._decoded:
+                to_decode.add(record.key)
+                if len(to_decode) > DECODED_AT_ONCE:
+                    yield fetched[start:place]
+                    start, to_decode = place, {record.key}
+        yield fetched[start:]
+
+    def _apply(self, fetched: Sequence[Any], now: float) -> list[Work]:
         works: dict[int, Work] = {}
         sessions: dict[Any, Session] = {}
         reached: dict[Any, _Reached] = {}
