@@ -347,3 +347,43 @@ def test_a_recreated_input_topic_is_not_mistaken_for_a_replay(pipeline):
     pipeline.send(second)
     pipeline.worker()
     pipeline.assert_exact()
+
+
+def test_a_stop_during_a_recovery_does_not_wait_for_it(pipeline):
+    endless = """
+import asyncio, turntrack.kafka.worker.changelog as changelog
+async def restore(*_):
+    print("reading the changelog", flush=True)
+    await asyncio.Event().wait()
+changelog.Changelog.restore = restore
+"""
+    first, second = in_parts(traffic(20), 2)
+    pipeline.send(first)
+    pipeline.worker().ready()
+    leaving = pipeline.worker(patch=endless, env={"TURNTRACK_SESSION_TIMEOUT": "300"})
+    wait_until(lambda: "reading the changelog" in leaving.log)
+    leaving.stop()
+    assert "could not finish" not in leaving.log
+    pipeline.send(second)
+    pipeline.wait_for("sessions", 20)  # long before that session could time out
+    pipeline.assert_exact()
+
+
+def test_a_vendor_s_call_takes_late_words_and_ends_through_a_crash(pipeline):
+    def send(kind, **fields):
+        pipeline.producer.produce(pipeline.input, json.dumps({"EventType": kind, "CallId": "c"} | fields), "c")
+        pipeline.producer.flush()
+
+    def send_words(text):
+        send("ADD_TRANSCRIPT_SEGMENT", Channel="AGENT", SegmentId=text, Transcript=text, IsPartial=False)
+
+    pipeline.create()
+    worker = pipeline.worker("--feed", "lca").ready()
+    send_words("Your card is blocked.")
+    send("END")
+    wait_until(lambda: worker.metric("turntrack_events_total") == 2 and pipeline.holds(pipeline.changelog))
+    worker.kill()
+    send_words("Is there anything else?")
+    pipeline.worker("--feed", "lca")
+    (summary,) = pipeline.wait_for("sessions", 1)
+    assert (summary["reason"], summary["turns"], summary["alerts"]) == ("end", 2, [])

@@ -58,7 +58,7 @@ class Worker:
         self._outputs = Outputs(connection, producer, self._on_confirmed, self.on_failure)
         self._changelog = Changelog(connection, self._saver, processor.tables)
         self._watermarks = Watermarks(min(GRACE_SECONDS, processor.step.least_patience))
-        self._records = 0
+        self._records, self.is_recovering = 0, False
         self.failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         health.open_sessions.set_function(lambda: sum(len(table.open) for table in processor.tables.values()))
 
@@ -67,7 +67,7 @@ class Worker:
         return fencing.next_writer(self._saver)
 
     async def on_assigned(self, partitions: list[int], earlier: Mapping[int, list[Writer]] | None = None) -> None:
-        began = time.monotonic()
+        began, self.is_recovering = time.monotonic(), True
         self._health.progress("recovering")
         await self.before_commit()  # while the tables that it belongs to are still ours
         while self._changelog.fenced:  # such a table is behind its successor's work, or ahead of the changelog
@@ -79,6 +79,7 @@ class Worker:
         self._changelog.note_ends(ends)
         self._watermarks.clear()
         await self._restore(partitions)
+        self.is_recovering = False
         sessions = sum(len(table.open) for table in self._processor.tables.values())
         details = {"partitions": partitions, "sessions": sessions, "seconds": round(time.monotonic() - began, 2)}
         log.info("recovered", extra={"details": details})
@@ -185,11 +186,20 @@ async def run_worker(
                     raise TurntrackError("the worker has made no progress for minutes: is the broker up?")
             health.progress("stopping")
             watching.cancel()
-            with suppress(TimeoutError):  # without a broker there is nothing to finish, and nothing is lost
-                async with asyncio.timeout(STOP_SECONDS):
-                    await app.guarded(worker.before_stop())
-                    await app.stop()
-                    await asyncio.gather(producer.stop(), saver.stop())
+            stopping = asyncio.create_task(_stop(app, worker, producer, saver))
+            await asyncio.wait([stopping, worker.failure], timeout=STOP_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if stopping.done():
+                stopping.result()
+            else:  # as without a broker. Nothing is lost, since what is not committed is read again
+                log.warning("could not finish and leave the group, so the partitions move when its session times out")
+
+
+async def _stop(app: App, worker: Worker, *producers: AIOKafkaProducer) -> None:
+    """A recovery is broken off: nobody could have its partitions until it ended, and then they would recover again."""
+    if not worker.is_recovering:
+        await app.guarded(worker.before_stop())
+    await app.stop()
+    await asyncio.gather(*(producer.stop() for producer in producers))
 
 
 async def _connect(connection: Connection, health: Health) -> tuple[AIOKafkaProducer, AIOKafkaProducer, int]:
