@@ -1,6 +1,5 @@
 """The commands that get dialogues ready for training."""
 
-import asyncio
 import json
 import logging
 from datetime import datetime
@@ -24,6 +23,7 @@ from turntrack.files.wide import writing_wide_rows
 from turntrack.files.writers import TRAINING_COLUMNS, writing_rows
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.rows.shapes import COLUMNS, RowKind
+from turntrack.runtime.garbage import collect_rarely
 from turntrack_models import SAMPLE_CALLS, SAMPLE_RULES, SAMPLE_SIGNALS
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,10 @@ def check(
     as_json: Json = False,
 ) -> None:
     """Check a corpus before training. The exit status is 1 for broken BIO, or sessions shared between files."""
-    files = {name: corpora.read(path) for name, path in {"train": file, "dev": dev, "test": test}.items() if path}
+    collect_rarely()
+    paths = {name: path for name, path in {"train": file, "dev": dev, "test": test}.items() if path}
+    # Several files are compared by their masked words, since one may be a masked export of the other.
+    files = {name: corpora.read(path, only_counted=len(paths) == 1) for name, path in paths.items()}
     from turntrack_training.checks import check_corpora
 
     results = check_corpora(files)
@@ -75,6 +78,8 @@ def export(
     idle_seconds: IdleSeconds = IDLE_SECONDS,
 ) -> None:
     """Write what a Kafka topic holds to a file, masked: turns for training, or a row for each call."""
+    import asyncio
+
     from turntrack.kafka import export as exporter
 
     if topic == Exported.sessions:
