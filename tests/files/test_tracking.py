@@ -1,14 +1,18 @@
 import csv
 import json
 import subprocess
+from datetime import UTC, datetime
+from typing import get_args
 
 import pyarrow.parquet
 import pytest
 
 from tests.support import COMMAND, end, plain, read_lines, run, say, traffic, values, write_lines
 from turntrack import Tracker, tracker
+from turntrack.core.updates import Update
 from turntrack.files.job import track_source
 from turntrack.files.source import Source
+from turntrack.files.writers import UPDATE_COLUMNS
 from turntrack.step import Settings
 
 
@@ -57,6 +61,16 @@ def test_csv_and_parquet_hold_the_updates_and_a_formula_stays_text(tmp_path):
         == [row["id"] for row in table]
         == [u["id"] for u in read_lines(run("track", file).stdout)]
     )
+
+
+def test_a_table_has_every_field_of_every_update_and_parquet_its_own_types(tmp_path):
+    assert {name for kind in get_args(Update) for name in kind.__struct_fields__} <= UPDATE_COLUMNS.keys()
+    turn = say("a", "My sofa came with a torn arm and I am furious.", "customer", timestamp="2027-01-15T10:00:00+01:00")
+    run("track", write_lines(tmp_path / "a.jsonl", [turn]), "--out", tmp_path / "out.parquet")
+    first, *_, summary = pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist()
+    assert first["timestamp"] == summary["start"] == datetime(2027, 1, 15, 9, tzinfo=UTC)
+    assert json.loads(summary["note"])["reason"]["text"] == turn["text"]
+    assert (summary["turns"], summary["upset_share"]) == (1, 1.0) and "upset" in json.loads(first["signals"])
 
 
 def test_an_interrupted_job_leaves_the_earlier_output(tmp_path):

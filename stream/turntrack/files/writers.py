@@ -30,7 +30,8 @@ UPDATE_COLUMNS: Columns = (
     | {"timestamp": datetime, "out_of_order": bool, "meta": str, "model": str, "id": str}
     | {"audio_time": float, "truncated": bool, "unfamiliar": float, "revised": str, "settled_segments": str}
     | {"main_topic": str, "start": datetime, "seconds": float, "customer_share": float, "phrase": str}
-    | {"topics": str, "unfamiliar_since": int}
+    | {"topics": str, "unfamiliar_since": int, "signals": str, "fit": float, "note": str, "upset_share": float}
+    | {"caution": str}
 )
 TRAINING_COLUMNS: Columns = {
     "session_id": str,
