@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 from operator import attrgetter
@@ -12,14 +12,13 @@ from typing import NamedTuple
 import msgspec
 
 from turntrack.core.errors import InvalidEvent
-from turntrack.files.columns import Renamer, is_export, is_private, match_columns, privacy_columns, required_among
+from turntrack.files.columns import Renamer, is_export, is_private, privacy_columns, required_among
 from turntrack.files.contents import parse_record
 from turntrack.files.entries import Block, Context, Entry, TimeUnit, as_blocks, problem
 from turntrack.files.repeats import Repeats, with_ends_last
-from turntrack.files.tabular.tables import check_one_call, check_turns
+from turntrack.files.tabular.tables import check_turns
 from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline, can_stream
-from turntrack.files.transcripts import dialogues
 from turntrack.intake.feeds import SHAPES, Feed, has_own_type
 from turntrack.intake.vendors import Fields
 
@@ -52,15 +51,34 @@ def read_records(
             blocks = map(repeats.new_records, blocks if name is None else with_ends_last(blocks))
             blocks = filter(attrgetter("records"), blocks)
         yield from blocks
-    elif any(dialogues.holds_dialogue(record, context) for record in _parsed(raws)):
+        return
+    from turntrack.files.transcripts import dialogues  # whose patterns would slow every start
+
+    if any(dialogues.holds_dialogue(record, context) for record in _parsed(raws)):
+        is_alone, name = name is not None and len(raws) == 1, name or "call"
+
+        def turns_of(line: int, raw: bytes) -> list[Entry]:
+            record = _parse(raw) or parse_record(raw)  # the latter says what is wrong
+            return dialogues.read_record(file, line, record, name if is_alone else f"{name}#{line}", context)
+
         for block in blocks:
-            yield from as_blocks(_dialogues(block, name or "call", name is not None and len(raws) == 1, context))
+            yield from as_blocks(_each_read(block, turns_of))
     elif name and "session_id" not in context.fields and _is_turn(next(_parsed(raws), {}), context):
-        yield from as_blocks(_one_call(file, blocks, name, context))
+        turns = [e for block in blocks for e in _each_read(block, lambda at, raw: [Entry(file, at, parse_record(raw))])]
+        yield from as_blocks(dialogues.read_one_call(turns, name, context))
     elif name is None and len(raws) < _FEWEST_TO_JUDGE_A_PIPE:
         yield from blocks
     else:
         yield from as_blocks([problem(file, head[0].lines[0], _describe(raws[0], feed, rename))])
+
+
+def _each_read(block: Block, read: Callable[[int, bytes], list[Entry]]) -> Iterator[Entry]:
+    """The entries that `read` makes of each line and its record, or a problem in their place."""
+    for line, raw in zip(block.lines, block.records, strict=True):
+        try:
+            yield from read(line, raw)
+        except InvalidEvent as error:
+            yield problem(block.file, line, error)
 
 
 def _parsed(raws: Iterable[bytes]) -> Iterator[Fields]:
@@ -116,8 +134,14 @@ def _events(first: Block, blocks: Iterator[Block], is_pipe: bool, rename: Rename
     turns, paths, marks_notes = _sample_of(first, rename)
     check_turns(turns, paths.get("text", "text"), context, may_be_empty=is_pipe or not is_export(paths))
     has_types = 2 * sum(has_own_type(turn.fields) for turn in turns) > len(turns)
-    batches: Iterable[list[Entry]] = (list(_rewritten(block, rename, has_types, context)) for block in blocks)
 
+    def rewritten(line: int, raw: bytes) -> list[Entry]:
+        if is_private(record := parse_record(raw)):
+            context.note_private(first.file)
+            return []
+        return [] if (fields := rename(record, has_types)) is None else [Entry(first.file, line, fields)]
+
+    batches: Iterable[list[Entry]] = (list(_each_read(block, rewritten)) for block in blocks)
     column = paths.get("timestamp", "timestamp")
     is_ours = column == "timestamp" and not is_export(paths)
     timeline = Timeline(column, context, usual_unit=TimeUnit.s if is_ours else None)
@@ -132,43 +156,6 @@ def _events(first: Block, blocks: Iterator[Block], is_pipe: bool, rename: Rename
         return
     for batch in batches:
         yield from as_blocks(batch)
-
-
-def _rewritten(block: Block, rename: Renamer, exported: bool, context: Context) -> Iterator[Entry]:
-    for line, raw in zip(block.lines, block.records, strict=True):
-        try:
-            record = parse_record(raw)
-            if is_private(record):
-                context.note_private(block.file)
-            elif (fields := rename(record, exported)) is not None:
-                yield Entry(block.file, line, fields)
-        except InvalidEvent as error:
-            yield problem(block.file, line, error)
-
-
-def _dialogues(block: Block, name: str, is_alone: bool, context: Context) -> Iterator[Entry]:
-    for line, raw in zip(block.lines, block.records, strict=True):
-        try:
-            record = _parse(raw) or parse_record(raw)  # the latter says what is wrong
-            yield from dialogues.read_record(block.file, line, record, name if is_alone else f"{name}#{line}", context)
-        except InvalidEvent as error:
-            yield problem(block.file, line, error)
-
-
-def _one_call(file: str, blocks: Iterable[Block], name: str, context: Context) -> Iterator[Entry]:
-    turns = []
-    for block in blocks:
-        for line, raw in zip(block.lines, block.records, strict=True):
-            try:
-                turns.append(parse_record(raw))
-            except InvalidEvent as error:
-                yield problem(file, line, error)
-    try:
-        columns = match_columns(turns[0] if turns else (), context.fields)
-        check_one_call(file, turns, columns, context)
-        yield from dialogues.read_list(Entry(file, 1, {"session_id": name}), turns, context)
-    except InvalidEvent as error:
-        yield problem(file, 1, error)
 
 
 def _describe(raw: bytes, feed: Feed, rename: Renamer) -> str:

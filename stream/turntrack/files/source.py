@@ -20,10 +20,9 @@ from turntrack.files.entries import PROBLEM, Block, Context, Entry, TimeUnit, as
 from turntrack.files.records import READABLE, read_records
 from turntrack.files.repeats import Repeats
 from turntrack.files.roles.naming import with_roles
-from turntrack.files.tabular import cells, sheets
+from turntrack.files.tabular import sheets
 from turntrack.files.tabular.tables import in_order
-from turntrack.files.transcripts import captions, scripts, toursg
-from turntrack.files.transcripts.cues import looks_like_captions
+from turntrack.files.transcripts import toursg
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.intake.feeds import Feed, check_fields
 from turntrack.intake.speakers import Roles
@@ -126,8 +125,10 @@ class Source:
         elif _is_toursg(path):
             yield from as_blocks(toursg.read_log(file, path.resolve().parent.name, self._text(path)))
         elif suffix in (*_CAPTIONS, ".txt") or (suffix in _LOGS and not _starts_as_json(path)):
+            from turntrack.files.transcripts import captions, cues, scripts  # whose patterns would slow every start
+
             text = self._text(path)
-            is_captions = suffix in _CAPTIONS or looks_like_captions(text)
+            is_captions = suffix in _CAPTIONS or cues.looks_like_captions(text)
             read = captions.read_captions if is_captions else scripts.read_script
             yield from as_blocks(read(file, context.new_call(name), text, context))
         elif suffix in _JSON:
@@ -143,6 +144,8 @@ class Source:
 
     def _tables(self, names: Mapping[Path, str], context: Context, repeats: Repeats) -> Iterator[Entry]:
         """Rows of turns are sorted together, since a call may go on in the next table."""
+        from turntrack.files.tabular import cells
+
         rows: list[Entry] = []
         for path, name in names.items():
             for sheet in self._sheets(path):

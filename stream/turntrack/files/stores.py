@@ -7,7 +7,7 @@ import msgspec
 
 from turntrack.core.errors import TurntrackError
 from turntrack.core.timestamps import epoch_seconds
-from turntrack.core.transcript import Line
+from turntrack.core.transcript import TrackedTurn
 from turntrack.core.updates import Summary
 from turntrack.files.entries import Context, Entry
 from turntrack.history.calls import StoredCall
@@ -52,7 +52,7 @@ def read_store(path: Path, context: Context) -> Iterator[Entry]:
         raise TurntrackError(f"{path} holds no text to read, since its calls were tracked or stored with --no-text")
 
 
-def _events(call: StoredCall, lines: list[Line]) -> Iterator[_Fields]:
+def _events(call: StoredCall, lines: list[TrackedTurn]) -> Iterator[_Fields]:
     """A call whose events had no times gets those at which they came."""
     summary = call.transcript.summary
     has_own_times = any(line.timestamp is not None or line.audio_time is not None for line in lines)
@@ -75,7 +75,7 @@ def _events(call: StoredCall, lines: list[Line]) -> Iterator[_Fields]:
         yield {"type": "end"} | end
 
 
-def _own_ends(summary: Summary | None, lines: list[Line]) -> tuple[_Fields, _Fields]:
+def _own_ends(summary: Summary | None, lines: list[TrackedTurn]) -> tuple[_Fields, _Fields]:
     """The times of the start and the end, which only the summary tells. A start at a turn's time is left out."""
     if summary is None:
         return {}, {}
@@ -91,7 +91,7 @@ def _own_ends(summary: Summary | None, lines: list[Line]) -> tuple[_Fields, _Fie
     return {"audio_time": began} if began < min(spoken) else {}, {"audio_time": began + summary.seconds}
 
 
-def _arrival_ends(call: StoredCall, lines: list[Line]) -> tuple[_Fields, _Fields]:
+def _arrival_ends(call: StoredCall, lines: list[TrackedTurn]) -> tuple[_Fields, _Fields]:
     """A call that went idle did not last for the wait."""
     summary = call.transcript.summary
     start: _Fields = {"timestamp": round(call.began, 3)} if call.began < lines[0].time else {}

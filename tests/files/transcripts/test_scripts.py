@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.files.support import BLOCK, CALL, HELLO, LOST, events_of, said, saved
 from turntrack import TurntrackError
-from turntrack.files.entries import TimeUnit
+from turntrack.files.entries import Context, TimeUnit
 from turntrack.files.transcripts.scripts import read_script
 
 NAMES = {"Kim Lee": "agent", "Sam": "customer", "Speaker 1": "agent", "Speaker 2": "customer"}
@@ -181,6 +181,6 @@ def test_prose_is_no_log(tmp_path, text):
 @given(st.lists(st.sampled_from([*"\n\n :()[]-*,é", "Agent", "Kim", "to", "9:14", "13/13/13 ", " PM", "5s", "From "])))
 def test_any_text_gives_turns_or_a_message(pieces):
     try:
-        assert all(entry.fields["speaker"] for entry in read_script("a.txt", "a", "".join(pieces)))
+        assert all(entry.fields["speaker"] for entry in read_script("a.txt", "a", "".join(pieces), Context()))
     except TurntrackError as error:
         assert "a.txt, line" in str(error)

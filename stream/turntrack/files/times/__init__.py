@@ -6,8 +6,6 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
-import dateutil.parser
-
 from turntrack.core.errors import InvalidEvent
 from turntrack.core.timestamps import epoch_seconds
 
@@ -94,9 +92,9 @@ def clock_seconds(cell: str, has_hours: bool = False) -> float | None:
         return int(match[1] or 0) * HOUR + int(match[2] or 0) * MINUTE + float(match[3])
     if not (match := _CLOCK_PARTS.fullmatch(cell)):
         return None
-    sign, *parts, half = match.groups()
-    hours, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)
-    if (half or has_hours) and not parts[0]:
+    sign, half = match[1], match[5]
+    hours, minutes, seconds = float(match[2] or 0), float(match[3]), float(match[4].replace(",", "."))
+    if (half or has_hours) and not match[2]:
         hours, minutes, seconds = minutes, seconds, 0
     if half:
         hours = hours % 12 + 12 * (half == "P")
@@ -143,6 +141,8 @@ def read_date(cell: str, day_first: bool | None) -> datetime:
     date = _DAY_AND_MONTH.search(cell)
     if date and day_first is None and int(date[1]) != int(date[3]):
         raise AmbiguousDate(f"{date[0]} could be two dates: use --day-first or --month-first")
+    import dateutil.parser
+
     # dateutil would take a zone's name by the machine's own zone, or warn of it.
     return dateutil.parser.parse(cell, dayfirst=bool(date and day_first), tzinfos=lambda _, offset: offset)
 

@@ -20,7 +20,7 @@ _TAG = re.compile(r"</?(?:[cibuv]|ruby|rt|lang|font)(?:[.\s][^<>]*)?>|<\d[\d:.]*
 _NEW_SPEAKER_MARK = re.compile(r"^(?:>>|-) ")
 _NAME_IN_IDENTIFIER = re.compile(r'\d+ "(.+)" \(\d+\)')  # Webex
 _MOST_ROLLED = 4  # lines, as on a television
-Part = tuple[str | None, str]  # the speaker, if the cue names one, and the text
+Speech = tuple[str | None, str]  # the speaker, if the cue names one, and the text
 
 
 def read_captions(name: str, session_id: str, text: str, context: Context) -> list[Entry]:
@@ -96,7 +96,7 @@ def _unspaced(line: str) -> str:
     return label + colon + ("".join(pieces) if max(map(len, pieces)) == 1 else join_words(pieces))
 
 
-def _marked_parts(cue: Cue, context: Context) -> list[Part]:
+def _marked_parts(cue: Cue, context: Context) -> list[Speech]:
     """Where the format itself names the speaker: `<v Kim>Hello</v>`, Teams' JSON, or the cue's identifier."""
     markup = "\n".join(cue.lines)
     identifier = _NAME_IN_IDENTIFIER.fullmatch(cue.identifier)
@@ -105,14 +105,14 @@ def _marked_parts(cue: Cue, context: Context) -> list[Part]:
         with suppress(ValueError, KeyError, RecursionError):
             fields = json.loads(markup)
             pieces = [str(fields.get("speakerName") or UNKNOWN_SPEAKER), str(fields["spokenText"] or "")]
-    parts: list[Part] = []
+    parts: list[Speech] = []
     for voice, said in zip(map(_shown, pieces[::2]), map(_shown, pieces[1::2]), strict=True):
         opening = speaker_of(voice, context.roles)
         parts += [(opening.speaker if opening and opening.is_role else voice or None, said)] if said else []
     return parts
 
 
-def _labelled_parts(name: str, cues: list[Cue], is_bare: bool, context: Context) -> Iterator[list[Part]]:
+def _labelled_parts(name: str, cues: list[Cue], is_bare: bool, context: Context) -> Iterator[list[Speech]]:
     """Where the text names the speaker: `Kim: Hello`, `[SPEAKER_00]: Hello`, or a line above what is said."""
     texts = [list(map(_shown, cue.lines)) for cue in cues]
     openings = _names_above(texts, is_bare, context) or _labels_before(texts, context)

@@ -11,9 +11,9 @@ from typing import Any
 from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.core.timestamps import epoch_seconds
 from turntrack.files.columns import add_meta, is_private, match_columns, meta_columns, row_id_column, transcript_column
-from turntrack.files.entries import PROBLEM, UNKNOWN_SPEAKER, Context, Entry, TimeUnit
+from turntrack.files.entries import PROBLEM, UNKNOWN_SPEAKER, Context, Entry, TimeUnit, problem
 from turntrack.files.repeats import Repeats
-from turntrack.files.tabular.tables import check_speakers
+from turntrack.files.tabular.tables import check_one_call, check_speakers
 from turntrack.files.times import is_date
 from turntrack.files.times.timeline import Timeline
 from turntrack.files.transcripts import scripts, shapes
@@ -151,6 +151,17 @@ def read_list(call: Entry, turns: list[Fields], context: Context, unit: TimeUnit
     check_speakers(spoken, context)
     timed = Timeline(column, context, unit).read(spoken)
     return _in_call(call, _in_order(with_chats_unfolded(Repeats(context.note).new_entries(timed), context)), context)
+
+
+def read_one_call(entries: list[Entry], name: str, context: Context) -> Iterator[Entry]:
+    """A file's records, which are turns without a session id."""
+    yield from (entry for entry in entries if PROBLEM in entry.fields)
+    file, turns = entries[0].file, [entry.fields for entry in entries if PROBLEM not in entry.fields]
+    try:
+        check_one_call(file, turns, match_columns(turns[0] if turns else (), context.fields), context)
+        yield from read_list(Entry(file, 1, {"session_id": name}), turns, context)
+    except InvalidEvent as error:
+        yield problem(file, 1, error)
 
 
 def with_chats_unfolded(entries: Iterable[Entry], context: Context) -> Iterator[Entry]:

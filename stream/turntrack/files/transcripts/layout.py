@@ -19,7 +19,7 @@ _is_login = re.compile(r"[\w+-]+[._@][\w.@-]+").fullmatch
 _is_greeting = re.compile(r"(?:hello|hi|hey|good|welcome|thanks|yes|no|ok|okay)\b", re.IGNORECASE).match
 
 
-class Line(NamedTuple):
+class LogLine(NamedTuple):
     number: int
     text: str
     starts_paragraph: bool
@@ -27,7 +27,7 @@ class Line(NamedTuple):
     is_remark: bool = False
 
 
-def read_layout(text: str, roles: Roles) -> tuple[list[Line], list[Line]]:
+def read_layout(text: str, roles: Roles) -> tuple[list[LogLine], list[LogLine]]:
     """The header and the body, under the layout that fits best."""
     lines, readings = list(_filled_lines(text)), []
     for layout in LAYOUTS:
@@ -38,19 +38,19 @@ def read_layout(text: str, roles: Roles) -> tuple[list[Line], list[Line]]:
     return max(readings, key=itemgetter(0))[1:]
 
 
-def _filled_lines(text: str) -> Iterator[Line]:
+def _filled_lines(text: str) -> Iterator[LogLine]:
     previous = -1
     for number, line in enumerate(map(str.strip, text_lines(without_direction_marks(text))), 1):
         if line and not _is_ruler(line):
-            yield Line(number, line, starts_paragraph=number > previous + 1)
+            yield LogLine(number, line, starts_paragraph=number > previous + 1)
             previous = number
 
 
-def openings_of(lines: Sequence[Line]) -> list[Opening]:
+def openings_of(lines: Sequence[LogLine]) -> list[Opening]:
     return [line.opening for line in lines if line.opening]
 
 
-def _labelled(lines: list[Line], layout: Layout, roles: Roles) -> list[Line]:
+def _labelled(lines: list[LogLine], layout: Layout, roles: Roles) -> list[LogLine]:
     """The lines as one layout reads them."""
     found = told_apart([layout(line.text, roles) for line in lines])
     labelled = list(_with_remarks([line._replace(opening=opening) for line, opening in zip(lines, found, strict=True)]))
@@ -63,7 +63,7 @@ def _labelled(lines: list[Line], layout: Layout, roles: Roles) -> list[Line]:
     return labelled if is_likely or layout is before_colon else lines
 
 
-def _with_remarks(lines: list[Line]) -> Iterator[Line]:
+def _with_remarks(lines: list[LogLine]) -> Iterator[LogLine]:
     """`[Call on hold]` is nobody's speech. It has the form of a name above its text, and of a text below its name."""
     above = None
     for line, below in zip(lines, [*lines[1:], None], strict=False):
@@ -76,7 +76,7 @@ def _with_remarks(lines: list[Line]) -> Iterator[Line]:
         above = line
 
 
-def _above_their_text(lines: list[Line]) -> Iterator[Line]:
+def _above_their_text(lines: list[LogLine]) -> Iterator[LogLine]:
     """A short line such as "Thanks" looks like a name, but it does not stand where the names do."""
     commonest = dict(Counter(opening.speaker for opening in openings_of(lines)).most_common(1))
     starts = [line.starts_paragraph for line in lines if line.opening and line.opening.speaker in commonest]
@@ -93,11 +93,11 @@ def _above_their_text(lines: list[Line]) -> Iterator[Line]:
     yield from (last._replace(opening=None) for last in lines[-1:])
 
 
-def is_time_alone(line: Line) -> bool:
+def is_time_alone(line: LogLine) -> bool:
     return not split_time(line.text)[1]
 
 
-def _evidence(lines: list[Line]) -> tuple[bool, int]:
+def _evidence(lines: list[LogLine]) -> tuple[bool, int]:
     """How well a layout fits. Turns with a role or a time are sure, and count twice. Two of them outweigh all else."""
     openings = openings_of(lines)
     speakers = find_speakers(openings)
@@ -106,7 +106,7 @@ def _evidence(lines: list[Line]) -> tuple[bool, int]:
     return sure >= 2, len(turns) + sure
 
 
-def _split_header(lines: list[Line]) -> tuple[list[Line], list[Line]]:
+def _split_header(lines: list[LogLine]) -> tuple[list[LogLine], list[LogLine]]:
     """A header may list the parties, as in `Agent: Kim Lee`. A field, a gap or the first time shows where it ends."""
     openings = openings_of(lines)
     speakers, has_times = find_speakers(openings), is_timed(openings)

@@ -7,7 +7,7 @@ from turntrack.core.errors import InvalidEvent, TurntrackError
 from turntrack.files.entries import Context, Entry, problems_among
 from turntrack.files.times import could_be_date
 from turntrack.files.times.timeline import Timeline
-from turntrack.files.transcripts.layout import Line, is_time_alone, openings_of, read_layout
+from turntrack.files.transcripts.layout import LogLine, is_time_alone, openings_of, read_layout
 from turntrack.files.transcripts.openings import before_colon, split_time
 from turntrack.files.transcripts.speaker_labels import LABEL_AS_TEXT, find_speakers, is_field, is_timed
 from turntrack.intake.markup import exported_text
@@ -32,9 +32,9 @@ class _Turn:
     texts: list[str]
 
 
-def read_script(name: str, session_id: str, text: str, context: Context | None = None) -> list[Entry]:
+def read_script(name: str, session_id: str, text: str, context: Context) -> list[Entry]:
     """A line without a speaker goes on the turn above it. Above the first turn it is a header."""
-    entries = read_turns(name, text, context or Context())
+    entries = read_turns(name, text, context)
     if not entries:
         raise TurntrackError(
             f"{name}, line 1: no line has the form `Speaker: text` or `[Speaker] text`, or names a speaker alone"
@@ -62,7 +62,7 @@ def _joined(texts: list[str]) -> str:
     return exported_text(" ".join(filter(None, texts)))
 
 
-def _gather(lines: list[Line], speakers: set[str], name: str, context: Context) -> list[_Turn]:
+def _gather(lines: list[LogLine], speakers: set[str], name: str, context: Context) -> list[_Turn]:
     openings = [opening for opening in openings_of(lines) if opening.speaker in speakers]
     untimed = sum(opening.time is None for opening in openings)
     has_time_lines = sum(map(is_time_alone, lines)) >= max(2, untimed / 2)
@@ -94,13 +94,13 @@ def _gather(lines: list[Line], speakers: set[str], name: str, context: Context) 
     return turns
 
 
-def _is_dated_notice(line: Line) -> bool:
+def _is_dated_notice(line: LogLine) -> bool:
     """Only the chat tool starts a line with the date. If no speaker follows, the words are its own, in any language."""
     time, text = split_time(line.text)
     return bool(text) and could_be_date(time) and not line.opening and ":" not in text
 
 
-def _is_announcement_line(line: Line) -> bool:
+def _is_announcement_line(line: LogLine) -> bool:
     text = split_time(line.text)[1]
     if len(text) > _MAX_ANNOUNCEMENT_CHARS or (line.opening and not is_field(line.opening.speaker)):
         return False
