@@ -2,10 +2,11 @@ import random
 
 import pytest
 
+from tests.core.segments import segments_of
 from tests.monitor.boards import BANK, DOCTOR, HOTEL, LEAVING, MANAGER, board_of, overview, shown, topic_update, tracked
 from tests.support import SAMPLES, end, say, traffic
 from turntrack.core.events import Event
-from turntrack.core.reading import segments_of, settled_tags
+from turntrack.core.reading import settled_tags
 from turntrack.core.updates import Alert, Revision, Summary
 from turntrack.history.queries import Wanted
 from turntrack.monitor import board, calls

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from turntrack.core.events import Meta
 from turntrack.core.reading import is_framing
-from turntrack.core.transcript import Line, Transcript
+from turntrack.core.transcript import TrackedTurn, Transcript
 from turntrack.core.updates import Alert
 from turntrack.phrases.normaliser import plain, spellings
 
@@ -78,7 +78,7 @@ class SearchableText:
         if facts != self._facts:
             self._facts, self.facts, self.changed = facts, _lines_of(facts), next(_changes)
 
-    def add_turns(self, lines: Iterable[Line]) -> None:
+    def add_turns(self, lines: Iterable[TrackedTurn]) -> None:
         for line in lines:
             if line.text is not None:
                 turns = self.turns.setdefault(line.speaker, {})
@@ -88,7 +88,7 @@ class SearchableText:
                     self.turns[line.speaker] = dict(sorted(turns.items()))
         self._join()
 
-    def drop_turn(self, line: Line) -> None:
+    def drop_turn(self, line: TrackedTurn) -> None:
         turns = self.turns.get(line.speaker, {})
         turns.pop(line.turn, None)
         if not turns:

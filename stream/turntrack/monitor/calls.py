@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from turntrack.core.events import Meta
-from turntrack.core.transcript import Line, Transcript
+from turntrack.core.transcript import TrackedTurn, Transcript
 from turntrack.core.updates import SEVERITIES, Alert, StateUpdate, Summary, TopicUpdate
 from turntrack.history.calls import Kept, StoredCall
 from turntrack.history.search import Search, SearchableText, as_text, facts_of
@@ -66,7 +66,7 @@ class ShownCall:
         return call
 
     @property
-    def lines(self) -> dict[int, Line]:
+    def lines(self) -> dict[int, TrackedTurn]:
         return self.transcript.lines
 
     @property
@@ -171,9 +171,9 @@ class ShownCall:
         }
 
 
-def _entered_state(lines: list[Line]) -> float | None:
+def _entered_state(lines: list[TrackedTurn]) -> float | None:
     """When the call came into its present state."""
-    stay: list[Line] = []
+    stay: list[TrackedTurn] = []
     for line in reversed(lines):
         if line.state is None:
             continue

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from turntrack.core.transcript import Line
+from turntrack.core.transcript import TrackedTurn
 from turntrack.history.search import QUOTES, Search, SearchableText, Term, cached_words_of
 from turntrack.intake.text import UNSPACED
 from turntrack.phrases.normaliser import SPLIT_NEGATION, spellings
@@ -16,12 +16,12 @@ _MARKS = 200  # for each term and speaker
 _MARKABLE = re.compile(rf"(?i:{SPLIT_NEGATION})|[{UNSPACED}][\u3099\u309a]?|[^\s,.;:!?(){QUOTES}，。！？、{UNSPACED}]+")
 
 
-def marked_turns(search: Search, searchable: SearchableText, lines: Mapping[int, Line]) -> dict[int, list[str]]:
+def marked_turns(search: Search, searchable: SearchableText, lines: Mapping[int, TrackedTurn]) -> dict[int, list[str]]:
     hits = _hits(searchable, search.terms, _MARKS)
     return {turn: marked(lines[turn].text or "", places) for turn, places in hits.items()}
 
 
-def excerpts(search: Search, searchable: SearchableText, lines: Mapping[int, Line]) -> list[list[str]]:
+def excerpts(search: Search, searchable: SearchableText, lines: Mapping[int, TrackedTurn]) -> list[list[str]]:
     """Why a call was found: where the search stands as a whole, or else where each term does."""
     is_whole = search.whole.is_said(searchable.speech) or search.whole.is_among(searchable.facts)
     terms = [search.whole] if is_whole else search.terms
