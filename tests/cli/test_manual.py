@@ -112,7 +112,10 @@ def test_the_pages_that_the_code_names_exist():
 def test_the_first_call_gives_what_its_page_shows():
     page = (ROOT / "docs" / "guides" / "try-it.md").read_text()
     events = [json.loads(line) for line in BLOCK.search(page)[3].splitlines()]
-    updates = Tracker().track(events)
+    tracker = Tracker()
+    updates = tracker.track(events)
     turns = zip(events, updates[::2], settled_tags(updates), updates[1::2], strict=True)
     for number, (event, topic, settled, state) in enumerate(turns):
         assert f"| {number} | {event['text']} | `{topic.tag}` | `{settled}` | {state.name} |" in page
+    assert "thanks" in updates[4].signals
+    assert f'"{tracker.close()[-1].note.reason.text}"' in page

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from typer import Typer
-from typer.core import TyperCommand, TyperGroup
+from typer.core import TyperGroup
 from typer.main import get_group
 
 from turntrack.cli.help import OptionsByHeading
@@ -56,7 +56,7 @@ _MODULES = {name: module for commands in JOBS.values() for name, module, _ in co
 class _CommandsByJob(TyperGroup):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.commands = {name: TyperCommand(name) for name in _MODULES}  # from which Typer corrects a typing slip
+        self.commands = dict.fromkeys(_MODULES, self)  # Typer reads only the names here, to correct a typing slip
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _MODULES:

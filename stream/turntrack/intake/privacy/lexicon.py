@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Mapping
 from functools import cache, lru_cache
+from itertools import repeat
 from typing import Any
 
 from turntrack.intake.privacy.cues import DATA
@@ -47,7 +48,7 @@ class Lexicon:
         """`words` has the words of each set of traits, joined by spaces. `spelling` has weights of letter groups."""
         self.traits: dict[str, str] = {}
         for traits, listed in words.items():
-            self.traits.update(dict.fromkeys(listed.split(), traits))
+            self.traits.update(zip(listed.split(), repeat(traits)))
         self._spelling = spelling
 
     def name_odds(self, word: str) -> float:
