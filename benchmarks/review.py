@@ -4,7 +4,9 @@ python -m benchmarks.review proposed.csv DIR/NAME/train.jsonl.gz [--folded]
 """
 
 import csv
+import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -13,7 +15,8 @@ from itertools import count, groupby, islice
 from pathlib import Path
 from statistics import fmean
 
-from turntrack.files.source import Source
+from benchmarks.release import BASELINE, unpack
+from turntrack.runtime.garbage import collect_rarely
 from turntrack_training.corpus import read_corpus
 from turntrack_training.labels.file.calls import NO_TOPIC, topic_of
 from turntrack_training.labels.file.label_file import LabelFile
@@ -29,7 +32,7 @@ ASIDE_TURNS = (5, 20)
 
 def count_errors(path: Path, truth: Path) -> None:
     true_tags = {call.id: [turn.tag or "O" for turn in call.utterances] for call in read_corpus(truth)}
-    review = Review(LabelFile(Source(path)))
+    review = Review(LabelFile(path))
     for stage, until in (("the sample", SAMPLE_CALLS), ("as many calls after it", 2 * SAMPLE_CALLS)):
         hits = turns = 0
         while (call := review.shown) and len(review.checked) < until:
@@ -89,25 +92,44 @@ def repeat(proposed: Path, size: int, out: Path) -> Path:
     return out
 
 
+def seconds_to_open(path: Path, variables: dict[str, str]) -> float:
+    """The processor time of the whole command, until it prints its address."""
+    command = [sys.executable, "-m", "turntrack", "review", str(path), "--no-browser", "--port", "0"]
+    before = os.times()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | variables) as process:
+        assert process.stdout and b"http://" in process.stdout.readline()
+        process.kill()
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
+
+
 def time_decisions(path: Path) -> str:
-    began = time.process_time()
-    review = Review(LabelFile(Source(path)), sample_size=1)  # choosing a call by its doubt is the slower case
+    review = Review(LabelFile(path, skim=True), sample_size=1)  # choosing a call by its doubt is the slower case
     folding = Folding(review.calls)
     opened = time.process_time()
     for _ in range(TIMED_CALLS):
+        review.follow_file()
         review.accept()
         describe(review, folding)
     accepted = time.process_time()
     review.rename(review.topics[0], "RENAMED")
     renamed = time.process_time()
-    return f"open {opened - began:.1f}, accept {(accepted - opened) / TIMED_CALLS:.2f}, rename {renamed - accepted:.1f}"
+    review.file.write_decisions()
+    return (
+        f"accept {(accepted - opened) / TIMED_CALLS:.2f}, rename {renamed - accepted:.1f}, "
+        f"end {time.process_time() - renamed:.1f}"
+    )
 
 
 def main(proposed: Path, truth: Path) -> None:
+    collect_rarely()
     with tempfile.TemporaryDirectory() as folder:
         count_errors(Path(shutil.copy(proposed, folder)), truth)
+        baseline = unpack(Path(folder), BASELINE)
         for size in SIZES:
-            print(f"{size:,} rows, in CPU seconds:", time_decisions(repeat(proposed, size, Path(folder, "large.csv"))))
+            path = repeat(proposed, size, Path(folder, f"{size}.csv"))
+            opening = f"open {seconds_to_open(path, {}):.1f} ({seconds_to_open(path, baseline):.1f} at {BASELINE})"
+            print(f"{size:,} rows, in CPU seconds: {opening}, {time_decisions(path)}")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from turntrack.core.errors import TurntrackError, require_extra
 from turntrack.intake.calls import IDLE_SECONDS
 from turntrack.models.bundle import MANIFEST, locate
 from turntrack.runtime.atomic import require_writable
+from turntrack.runtime.garbage import collect_rarely
 
 if TYPE_CHECKING:
     from turntrack_training.review.server import DecisionServer
@@ -53,6 +54,7 @@ def review(
         require_writable(signals or file)
     from turntrack_training.review.server import run_review
 
+    collect_rarely()
     log.info("reading %s", file)
     corpora = Corpora(**asdict(reading), **asdict(preparing), idle_seconds=idle_seconds)
     # A label file that `learn` made lies in the folder of its bundle.

@@ -186,6 +186,7 @@ def test_skimming_a_file_gives_the_calls_that_reading_it_does(rows, write):
     source = Source(write(rows[::-1]))
     assert seen(skim_calls(source)) == seen(read_calls(source))
     assert skim_calls(Source(write(rows + rows))) is None  # only the times could tell these calls apart
+    assert skim_calls(Source(write([row | {"text": ""} for row in rows]))) is None  # which reading refuses
 
 
 @pytest.mark.parametrize(

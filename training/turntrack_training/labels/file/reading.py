@@ -94,7 +94,7 @@ def skim_calls(source: Source) -> list[Call] | None:
         if not (session_id and speaker and labels.labelled_by and number.isdecimal()) or int(number) in call:
             return None
         call[int(number)] = _turn(line, speaker, event_text(text), labels, confidence)
-    if rounded_ids(turns):
+    if rounded_ids(turns) or not any(turn.text for call in turns.values() for turn in call.values()):
         return None
     return _completed([Call(name, [call[number] for number in sorted(call)]) for name, call in turns.items()])
 
