@@ -47,8 +47,10 @@ function show(next) {
   $("[data-action=undo]").disabled = !view.canUndo;
   $("[data-action=next]").hidden = !signal;
   $("[data-action=next] span").textContent = STAGES[view.stage].next;
-  if (question) $(".turn[aria-selected]").scrollIntoView({ block: "nearest" });
+  keepAskedInView();
 }
+
+const keepAskedInView = () => $(".turn[aria-selected]")?.scrollIntoView({ block: "nearest" });
 
 function drawQuestion({ call, turns, asked, why }) {
   $("#name").textContent = view.name;
@@ -91,6 +93,7 @@ function listed({ name, trust }) {
   return make("li", {}, make("button", properties, make("span", {}, name), make("small", {}, trust)));
 }
 
+addEventListener("resize", keepAskedInView);
 addEventListener("click", ({ target }) => {
   const button = target.closest("[data-action]");
   if (button) send({ ...button.dataset });

@@ -60,7 +60,7 @@ class SignalServer(DecisionServer[SignalRequest]):
 
     def _view(self) -> dict[str, Any]:
         review, name = self.review, self.review.name
-        view = {
+        view: dict[str, Any] = {
             "file": review.file.path.name,
             "name": name,
             "stage": review.stage,
@@ -105,7 +105,7 @@ class SignalServer(DecisionServer[SignalRequest]):
         if missed := len(taught.sample_missed):
             asked = missed + len(taught.sample_without)
             sentences.append(
-                f"You found it in {missed} of {asked} turns that did not match. Press D to teach it those."
+                f"You found it in {missed} of {asked} turns that did not match. Press D to teach it from them."
             )
         return sentences
 
