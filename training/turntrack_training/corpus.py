@@ -60,7 +60,6 @@ class Dialogue:
     utterances: list[Utterance] = field(default_factory=list)
     mended: list[str] = field(default_factory=list)  # where an I tag had to become a B tag
     checked: str | None = None  # SAMPLE or DOUBT, once a person has reviewed it
-    privacy: str = "default"  # the level at which it was masked
     preparation: Preparation = field(default_factory=Preparation, repr=False, compare=False)
     seconds: float | None = field(default=None, repr=False, compare=False)  # its length, as its summary has it
     # Its start and end events, where it had them, with nothing but their times.
@@ -88,8 +87,7 @@ def read_corpus(
     for file, line, event, labels, call in reviewed_events(source, idle_seconds):
         if event.type == "utterance":
             if call not in found:
-                found[call] = Dialogue(call.session.id, privacy=prepare.privacy, opening=openings.pop(call, None))
-                found[call].preparation = preparation
+                found[call] = Dialogue(call.session.id, preparation=preparation, opening=openings.pop(call, None))
             utterance = _utterance(event, labels, call, prepare)
             found[call].utterances.append(utterance)
             if labels.checked in (SAMPLE, DOUBT):
