@@ -18,10 +18,7 @@ from turntrack.intake.preparation import Preparer
 from turntrack.intake.text import to_words
 from turntrack.models.preparation import Preparation
 from turntrack_training.labels.file.reading import reviewed_events
-from turntrack_training.labels.file.records import DOUBT as DOUBT
-from turntrack_training.labels.file.records import MACHINE as MACHINE
-from turntrack_training.labels.file.records import PERSON, Labels
-from turntrack_training.labels.file.records import SAMPLE as SAMPLE
+from turntrack_training.labels.file.records import DOUBT, PERSON, SAMPLE, Labels
 from turntrack_training.labels.file.tags import to_bio
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
-from turntrack_training.corpus import DOUBT, Corpus, Dialogue
+from turntrack_training.corpus import Corpus, Dialogue
+from turntrack_training.labels.file.records import DOUBT
 from turntrack_training.scoring.scores import Prediction, score
 
 Measure = Literal["accuracy", "agreement", "fit"]

@@ -19,9 +19,10 @@ from turntrack.core.errors import TurntrackError
 from turntrack.core.reading import is_reason
 from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
-from turntrack_training.corpus import MACHINE, Corpus, Dialogue, by_dialogue, utterances_of
+from turntrack_training.corpus import Corpus, Dialogue, by_dialogue, utterances_of
 from turntrack_training.discovery.stretches import lasting_directions
 from turntrack_training.labels import settings
+from turntrack_training.labels.file.records import MACHINE
 from turntrack_training.labels.tagger import Clues, beliefs
 from turntrack_training.labels.turns import Turns
 
