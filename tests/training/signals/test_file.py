@@ -57,6 +57,11 @@ def test_the_starter_file_extends_each_ready_signal():
     assert extended == READY_SIGNALS
 
 
+def test_an_extended_signal_has_the_ready_ones_speaker_unless_it_names_another(path):
+    path.write_text('[upset]\nextends = true\n[thanks]\nextends = true\nspeaker = "agent"')
+    assert [taught.speaker for taught in read_signals(path).values()] == ["customer", "agent"]
+
+
 def add(path, name, **texts):
     file = SignalsFile(path)
     for key, text in texts.items():

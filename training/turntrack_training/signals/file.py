@@ -12,6 +12,7 @@ from turntrack.core.errors import TurntrackError, explain
 from turntrack.models.bundle import MAX_SIGNALS
 from turntrack_training.decision_log import DecisionLog
 from turntrack_training.labels.turns import spelling
+from turntrack_training.signals.ready import READY_SIGNALS
 
 FORMAT = 1
 LEAST_EXAMPLES = 2
@@ -206,4 +207,6 @@ def _checked(document: dict[str, Any]) -> dict[str, Taught]:
             signals[name] = Taught.model_validate(table)
         except ValidationError as error:
             raise ValueError(f"signal {name}: {explain(error)}") from None
+        if signals[name].extends:  # or an extended `upset` would start to fire on agents
+            signals[name].speaker = signals[name].speaker or READY_SIGNALS.get(name)
     return signals
