@@ -66,7 +66,7 @@ def test_a_stop_while_the_bundle_is_loaded(pipeline):
 
 
 def test_a_crash_in_native_code_names_the_place_and_not_the_text(pipeline):
-    crashing = "import ctypes, turntrack.step as step; step.Step._track = lambda *_: ctypes.string_at(0)"
+    crashing = "import ctypes, turntrack.step as step; step.Step.run = lambda *_: ctypes.string_at(0)"
     worker = watched(pipeline.worker(patch=crashing).ready())
     pipeline.send([say("a", "zebra")])
     line = json.loads(last_line(worker, -signal.SIGSEGV))

@@ -104,7 +104,8 @@ def test_a_rolling_upgrade_to_today_s_code_and_then_to_its_bundle(pipeline, tmp_
         assert {name: update[name] for name in expected[subject]} == expected[subject]
     for call in {subject[0] for subject in found}:
         updates, summary = [found[call, "topic", turn, ""] for turn in range(TURNS)], found[call, "session", -1, ""]
-        assert updates[0]["model"] != updates[-1]["model"]
+        first, last = ([found[call, kind, turn, ""]["model"] for kind in ("topic", "state")] for turn in (0, TURNS - 1))
+        assert first != last
         assert summary["alerts"] == expected[call, "session", -1, ""]["alerts"]
         assert summary["turns"] == sum(stay["turns"] for stay in summary["path"]) == TURNS
         tags = [update["tag"] for update in updates]
