@@ -1,8 +1,8 @@
 """The settled reading of a call: its tags once later turns have corrected them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from turntrack.core.updates import Segment, Summary, TopicUpdate
+from turntrack.core.updates import Summary, TopicUpdate
 
 HORIZON = 8  # a turn is final once so many have followed it
 UNFAMILIAR_FROM = 0.5
@@ -25,17 +25,6 @@ def settled_tags(updates: Iterable[object]) -> list[str]:
         if isinstance(update, TopicUpdate | Summary):
             revise(tags, update)
     return [tags[turn] for turn in sorted(tags)]
-
-
-def segments_of(tags: Sequence[str], speakers: Sequence[str]) -> list[Segment]:
-    """The segments of one call's well-formed tags."""
-    segments: list[Segment] = []
-    for turn, (tag, speaker) in enumerate(zip(tags, speakers, strict=True)):
-        if tag[0] == "B":
-            segments.append(Segment(len(segments), tag[2:], turn, turn, speaker))
-        elif tag[0] == "I":
-            segments[-1].end = turn
-    return segments
 
 
 def is_framing(topic: str) -> bool:

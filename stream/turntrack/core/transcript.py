@@ -91,10 +91,9 @@ class Transcript:
             return
         line = self.lines.get(update.turn)
         if line is None:
-            line = self.lines[update.turn] = TrackedTurn(
-                update.turn, update.speaker, time, out_of_order=update.out_of_order
-            )
+            line = self.lines[update.turn] = TrackedTurn(update.turn, update.speaker, time)
             line.timestamp, line.audio_time = update.timestamp, update.audio_time
+            line.out_of_order = update.out_of_order
         if line.text is None:
             line.text = update.text
         line.signals = line.signals or update.signals
@@ -265,6 +264,3 @@ def _number_segments(tagged: list[TrackedTurn]) -> None:
         if line.topic and not (before and _goes_on(before, line)):
             number += 1
         line.segment, before = number if line.topic else None, line
-
-
-Line = TrackedTurn
