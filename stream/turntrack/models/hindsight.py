@@ -1,6 +1,6 @@
 """A call's state path in bounded space: Viterbi decoding that settles turns once they are far enough back."""
 
-from turntrack.core.session import Session
+from turntrack.core.session import Session, Turn
 from turntrack.core.updates import Stay
 
 MAX_OPEN_TURNS = 48
@@ -8,12 +8,14 @@ SETTLE_TURNS = 24
 MAX_RUNS = 256
 
 
-def extend(session: Session, pointers: bytes, best: int, last: int) -> None:
-    path = session.path
-    path.pointers += pointers
-    path.states, path.best, path.last = len(pointers), best, last
-    if len(path.pointers) > MAX_OPEN_TURNS * path.states:
-        settle(session, best, SETTLE_TURNS)
+def extend(turns: list[Turn], pointers: list[bytes], best: list[int], last: list[int]) -> None:
+    """Add each turn to its call's path. The other lists have a value for each turn, as `StatePath` describes them."""
+    for row, turn in enumerate(turns):
+        path = turn.session.path
+        path.pointers += pointers[row]
+        path.states, path.best, path.last = len(pointers[row]), best[row], last[row]
+        if len(path.pointers) > MAX_OPEN_TURNS * path.states:
+            settle(turn.session, path.best, SETTLE_TURNS)
 
 
 def settle(session: Session, final_state: int, turns: int | None = None) -> None:

@@ -9,6 +9,7 @@ decoded.
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -117,11 +118,10 @@ def best_paths(scores: Array) -> tuple[Array, Array]:
     `scores` is [tag, place, window], with each topic's B and then each topic's I. Gives the best topic to begin at
     each [place, window], and for each [topic, place, window] whether a call on that topic does better to stay on it.
     """
-    paths = scores.reshape(2, -1, *scores.shape[1:]).copy()
+    paths = scores.reshape(2, -1, *scores.shape[1:]).astype(float)  # in which no path's product underflows
     begin, inside = paths
-    for place in range(scores.shape[1] - 1, 0, -1):
-        best = np.maximum.reduce(begin[:, place])
-        paths[:, :, place - 1] *= np.maximum(inside[:, place] / best, 1)  # as shares of `best`, so none underflows
+    for later, earlier in pairwise(paths.transpose(2, 0, 1, 3)[::-1]):
+        earlier *= np.maximum(later[1], np.maximum.reduce(later[0]))
     return begin.argmax(0), inside > np.maximum.reduce(begin)
 
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, pairwise, repeat
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from turntrack.models.waves import Array
 
 # The roles of the files. The ready signals need only the first, and a user's signals need the other two.
 READY, DETECTOR, TERMS = "ready.onnx", "detector.onnx", "terms.json"
+_FEW_UTTERANCES = 3  # as in live traffic, where plain lists cost less than calls of NumPy
 _EARLIER_PIECES = 2  # of a split sentence
 _BACKCHANNEL_CHARS = 8  # so short a turn of the listener, such as "uh huh", may stand between them
 _SENTENCE_ENDS = tuple(".?!。？！")
@@ -43,6 +44,8 @@ class Terms:
     def find(self, utterances: Sequence[Sequence[str]]) -> tuple[Array, Array]:
         """[position, 2]: the row of each word, and of the pair that it begins. And the bounds of the utterances."""
         bounds = np.array([0, *accumulate(map(len, utterances))], np.int64)
+        if len(utterances) <= _FEW_UTTERANCES:
+            return np.array([*chain.from_iterable(map(self._rows_of, utterances))], np.int64).reshape(-1, 2), bounds
         words = map(self.vocabulary.ids.get, chain.from_iterable(utterances), repeat(UNKNOWN))
         rows = np.empty((bounds[-1], 2), np.int64)
         rows[:, 0] = ids = np.fromiter(words, np.int64, len(rows))
@@ -51,6 +54,11 @@ class Terms:
         rows[:-1, 1] = np.where(self._pair_keys.take(places) == keys, places + len(self.vocabulary), PADDING)
         rows[bounds[bounds > 0] - 1, 1] = PADDING  # an utterance's last word begins no pair
         return rows, bounds
+
+    def _rows_of(self, words: Sequence[str]) -> Iterable[int]:
+        ids = [*map(self.vocabulary.ids.get, words, repeat(UNKNOWN))]
+        pairs = map(self.pairs.get, pairwise([*ids, PADDING]), repeat(PADDING))
+        return chain.from_iterable(zip(ids, pairs, strict=True))
 
 
 class _Detector:

@@ -36,42 +36,32 @@ class StateModel:
 
     def track(self, turns: list[Turn]) -> None:
         posteriors, following, expected, pointers, best, last, *fit = self.infer(turns)
+        hindsight.extend(turns, as_bytes(pointers.astype(np.uint8)), best.tolist(), last.tolist())
+        states, next_states = posteriors.argmax(1).tolist(), following.argmax(1).tolist()
+        shown, chances = posteriors.astype(float).round(6).tolist(), expected.ravel().tolist()
         names, model = self.names, self.part.id
-        fits = [round(chance * 1e3) / 1e3 for chance in fit[0].ravel().tolist()] if fit else [None] * len(turns)
-        for turn, state, posterior, next_state, chance, own_pointers, own_best, own_last, own_fit in zip(
-            turns,
-            posteriors.argmax(1).tolist(),
-            posteriors.astype(float).round(6).tolist(),
-            following.argmax(1).tolist(),
-            expected.ravel().tolist(),
-            as_bytes(pointers.astype(np.uint8)),
-            best.tolist(),
-            last.tolist(),
-            fits,
-            strict=True,
-        ):
-            session = turn.session
+        for row, turn in enumerate(turns):
+            state, next_state = states[row], next_states[row]
             turn.state, turn.state_name = state, names[state]
-            turn.surprise = round(abs(math.log(chance)) * 1e3) / 1e3
-            hindsight.extend(session, own_pointers, own_best, own_last)
-            turn.updates.append(
-                StateUpdate(
-                    f"{session.call}.state.{turn.number}",
-                    session.id,
-                    turn.number,
-                    turn.speaker,
-                    state,
-                    names[state],
-                    posterior,
-                    next_state,
-                    names[next_state],
-                    turn.surprise,
-                    model,
-                    None if turn.updates else turn.sent_text,
-                    *turn.echo,
-                    fit=own_fit,
-                )
+            turn.surprise = round(abs(math.log(chances[row])) * 1e3) / 1e3
+            update = StateUpdate(
+                f"{turn.session.call}.state.{turn.number}",
+                turn.session.id,
+                turn.number,
+                turn.speaker,
+                state,
+                names[state],
+                shown[row],
+                next_state,
+                names[next_state],
+                turn.surprise,
+                model,
+                None if turn.updates else turn.sent_text,
+                *turn.echo,
             )
+            if fit:
+                update.fit = round(fit[0].item(row) * 1e3) / 1e3
+            turn.updates.append(update)
 
     def sum_up(self, session: Session, summary: Summary) -> None:
         for stay in summary.path:
