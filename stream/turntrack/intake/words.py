@@ -8,6 +8,7 @@ from collections.abc import Iterator
 _MARK = re.compile(
     r"\[[A-Za-z][A-Za-z_]*(?:_\d+)?\]|#[A-Z][A-Z_]+#|<[A-Z][A-Z_]+(?:_\d+)?>|\{\{ ?[\w.]{1,40} ?\}\}|\{[A-Z_]+\}"
     r"|__[A-Za-z][A-Za-z_]{0,40}__|\bX{4,}\b|(?:https?://|\bwww\.)[!-~]+|@(?<!\w@)[A-Za-z0-9_]+"
+    r"|<(?:url|link|number|user|name|email|phone|address|unk)>"
 )
 _may_have_mark = re.compile(r"[\[#<{_X@/]|www").search
 _ASCII_WORD = re.compile(r"[a-z0-9]+(?:'[a-z]+)*")
