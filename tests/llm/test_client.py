@@ -94,10 +94,10 @@ def test_a_states_name_starts_with_its_speaker_and_is_its_own(server):
 
 def test_a_summary_is_one_bounded_line_and_a_failed_one_leaves_no_transcript(server):
     server.reply = lambda text: 400 if "fail" in text else "They\n\x1bcalled. " + "x" * 5000 * ("long" in text)
-    rows = [{"summary": text} for text in ("hello", "fail", "long " * 10_000, "")]
+    rows = [({}, [{"speaker": "customer", "text": text}]) for text in ("hello", "fail", "long " * 10_000, None)]
     short, failed, long, silent = summarised(LanguageModel(server.url, "tiny"), rows)
     assert short == {"summary": "They called.", "summary_by": "model-written by tiny"}
-    assert (failed, len(long["summary"]), silent["summary"]) == ({"summary": None, "summary_by": None}, 1000, "")
+    assert (failed, len(long["summary"]), silent["summary"]) == ({"summary": None, "summary_by": None}, 1000, None)
     assert max(map(len, server.asked)) < 13_000
 
 

@@ -39,24 +39,31 @@ class LanguageModel:
         """What stands beside anything that it wrote."""
         return f"model-written by {self.name}"
 
+    @property
+    def _has_given_up(self) -> bool:
+        return self._failures >= AT_ONCE
+
     def answers(self, task: str, texts: Sequence[str], tidy: Callable[[str], str | None]) -> list[str | None]:
         """An answer for each text, or None. `tidy` gives a reply's usable form, or None if it has none.
 
         Each text has a request of its own, so what one says cannot change another's answer.
         """
+        if not texts:
+            return []
+        had_given_up = self._has_given_up
         keys = [sha256(ascii((self._url, self.name, task, text)).encode()).hexdigest() for text in texts]
         with closing(_open_cache()) as cache:
             find = "SELECT key, answer FROM answers WHERE key = ?"
             known = dict(row for key in keys for row in cache.execute(find, [key]))
             missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in known}
-            for key, reply in self._replies(task, missing) if missing else ():
+            for key, reply in self._replies(task, missing) if missing and not had_given_up else ():
                 if answer := tidy(reply):
                     known[key] = answer
                     cache.execute("REPLACE INTO answers VALUES (?, ?, ?)", [key, answer, time.time()])
                 elif reply:
                     self._problem = "its reply was not what was asked for"
-        if failed := sum(key not in known for key in keys):
-            problem = self._problem or "its reply was empty"
+        if not had_given_up and (failed := sum(key not in known for key in keys)):
+            problem = (self._problem or "its reply was empty") + ", so it is asked no more" * self._has_given_up
             log.warning("the language model left %d of %d requests unanswered: %s", failed, len(keys), problem)
         return [known.get(key) for key in keys]
 
@@ -67,7 +74,7 @@ class LanguageModel:
         api_key = os.environ.get("TURNTRACK_LLM_KEY", "").strip() or "none"
 
         def ask(key: str) -> tuple[str, str]:
-            if self._failures >= AT_ONCE:
+            if self._has_given_up:
                 return key, ""
             try:
                 completion = client.chat.completions.create(

@@ -5,6 +5,7 @@ from typing import Any
 
 from turntrack.llm.client import LanguageModel
 
+Row = dict[str, Any]
 SUMMARY_COLUMNS = {"summary": str, "summary_by": str}
 _CALL_CHARACTERS, _SUMMARY_CHARACTERS = 12_000, 1000
 _TASK = (
@@ -14,13 +15,18 @@ _TASK = (
 )
 
 
-def summarised(model: LanguageModel, rows: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The rows, in each of which `summary` held the call's masked transcript and then holds its summary, or None."""
-    rows = list(rows)
-    spoken = [row for row in rows if row["summary"]]
-    for row, summary in zip(spoken, model.answers(_TASK, [_cut(row["summary"]) for row in spoken], _tidy), strict=True):
-        row |= {"summary": summary, "summary_by": summary and model.mark}
-    return rows
+def summarised(model: LanguageModel, calls: Iterable[tuple[Row, Iterable[Row]]]) -> list[Row]:
+    """Each call's row with its summary. A call comes as that row and the rows of its turns, whose text is masked."""
+    pairs = [(row, _cut("\n".join(_line(turn) for turn in turns if turn["text"]))) for row, turns in calls]
+    transcripts = [transcript for _, transcript in pairs if transcript]
+    written = dict(zip(transcripts, model.answers(_TASK, transcripts, _tidy), strict=True))
+    summaries = ((row, written.get(transcript)) for row, transcript in pairs)
+    return [row | {"summary": summary, "summary_by": summary and model.mark} for row, summary in summaries]
+
+
+def _line(turn: Row) -> str:
+    """One line, so that a caller cannot write a turn for the agent."""
+    return " ".join(f"{turn['speaker']}: {turn['text']}".split())
 
 
 def _cut(transcript: str) -> str:
