@@ -15,7 +15,7 @@ from benchmarks.discovery_scores import MINILM, RUNS, Task
 from turntrack.intake.words import shown_words
 from turntrack_training.chain import Array
 from turntrack_training.corpus import utterances_of
-from turntrack_training.labels.encoder import SentenceEncoder
+from turntrack_training.encoder.teacher import Teacher
 
 SEEDS = (0, 1, 2)
 # In turns: the unit of text, where it is not the whole call.
@@ -50,8 +50,8 @@ def scores(task: Task, window: int, encoder: str | None, with_bertopic: bool) ->
     documents = [" ".join(unit) for unit in np.split(texts, starts[1:])]
     embeddings = np.empty(0)
     if encoder or with_bertopic:
-        encode = SentenceEncoder(encoder or MINILM)  # BERTopic's default, which knows only English
-        encode.max_pieces = 256  # as sentence-transformers has it
+        encode = Teacher(encoder or MINILM)  # BERTopic's default, which knows only English
+        encode.model.max_seq_length = 256  # its own default
         embeddings = normalize(encode(documents))
     points = embeddings if encoder else by_words(documents, task.count)
     found: dict[str, list[float]] = {}

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,8 @@ from turntrack_training.notices import spoken_texts
 _LONGEST_WORD = 31
 _SAMPLED_CALLS = 1000  # enough to tell which words are function words
 _CANDIDATES = 500  # for the typical turns
+_PARTICLES = {"up", "out", "off", "back"}  # these end a phrase too, as in "top up" and "money back"
+_is_negation = re.compile(r"no|not|never|cannot|\w+n't").fullmatch  # "not received" must not become "received"
 _CLAUSE_END = re.compile(r"[.,;:!?](?:\s|$)|\s\s|[\n，。；：！？、]")  # two spaces stand where a mark was
 
 
@@ -51,13 +53,15 @@ class Keywords:
         self.words = sorted(_shared(calls) if longest > 1 else fit)
         self.in_turns = word_table([words_of[text] for text in spoken], self.words)
         self.in_calls = word_table(calls, self.words)
-        self._rates = self.in_turns.sum(0) / max(1, len(self.said))
+        self._rates = self._rates_among = self.in_turns.sum(0) / max(1, len(self.said))
+        self._among: Array | None = None
 
     def worth(self, turns: Array, among: Array | None = None) -> Array:
         """[word]: a word is telling if these turns say it often, and more often than the others do."""
         rates = self._rates_in(turns)
-        usual = self._rates if among is None else self._rates_in(among)
-        return np.asarray(np.maximum(0, rel_entr(rates, usual + 1e-9)))
+        if among is not None and among is not self._among:  # one group after another is set against the same turns
+            self._among, self._rates_among = among, self._rates_in(among)
+        return np.asarray(np.maximum(0, rel_entr(rates, (self._rates if among is None else self._rates_among) + 1e-9)))
 
     def best(self, turns: Array, most: int, among: Array | None = None) -> list[str]:
         """The keywords of these turns, the most telling first."""
@@ -94,16 +98,21 @@ def _shared(calls: Sequence[list[str]]) -> set[str]:
 
 
 def _phrases(text: str, fit: set[str], between: set[str], longest: int) -> list[str]:
-    """The runs of words within a clause that start and end with a fit word, such as "file a claim"."""
+    """The fit words, and the whole phrases of each clause: "file a life insurance claim", but not "file a life"."""
     found = []
     for words in map(shown_words, _CLAUSE_END.split(text)):
-        for first in (place for place, word in enumerate(words) if word in fit):
-            joint = "" if is_unspaced(words[first]) else " "
-            for end, word in enumerate(words[first : first + longest], first + 1):
-                if word in fit:
-                    found.append(joint.join(words[first:end]))
-                elif word not in between:
+        found += filter(fit.__contains__, words)
+        for first, (before, word) in enumerate(pairwise(["", *words])):
+            is_cut = before in fit or before == "how" or _is_negation(before)
+            if not (_is_negation(word) or (word in fit and not is_cut)):
+                continue
+            for last in range(first + 1, min(first + longest, len(words))):
+                can_end = words[last] in fit or (words[last] in _PARTICLES and words[last - 1] in fit)
+                if not (can_end or words[last] in between):
                     break
+                after = "".join(words[last + 1 : last + 2])
+                if can_end and after not in fit and after not in _PARTICLES:
+                    found.append(("" if is_unspaced(word) else " ").join(words[first : last + 1]))
     return found
 
 

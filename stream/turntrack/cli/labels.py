@@ -10,6 +10,7 @@ from typer import Option
 
 from turntrack.cli.options import Corpora, File, Seed, output
 from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.llm import Llm
 from turntrack.cli.tables import table
 
 if TYPE_CHECKING:
@@ -34,17 +35,18 @@ def discover(
     file: File,
     out: Out,
     corpora: Corpora,
+    llm: Llm,
     count: Count = None,
     per_call: PerCall = None,
     encoder: Encoder = None,
     seed: Seed = 0,
 ) -> None:
     """Find the topics of unlabelled calls, tag every turn, and write a topics file to edit."""
-    corpus = corpora.read(file)
+    model, corpus = llm.model(), corpora.read(file)
     from turntrack_training.discovery import topics
 
     reasons = per_call and per_call.value
-    found = topics.discover(corpus, out, count=count, per_call=reasons, encoder=encoder, seed=seed)
+    found = topics.discover(corpus, out, count=count, per_call=reasons, encoder=encoder, seed=seed, llm=model)
     show_topics(found)
     again = ["turntrack", "propose", out, "--topics", found.topics_file, "--out", out]
     again += ["--per-call", reasons] if reasons else []
@@ -57,7 +59,7 @@ def discover(
 def propose(
     file: File,
     topics: Annotated[
-        Path, Option(metavar="FILE", help='TOML, with a line such as HOTEL = ["hotel", "room"] a topic.')
+        Path, Option(metavar="FILE", help='A line for each topic: its name, or HOTEL = ["hotel", "room"].')
     ],
     out: Out,
     corpora: Corpora,
@@ -78,6 +80,8 @@ def show_topics(found: "Labelling") -> None:
     verdicts = {True: "firm", False: "shaky", None: ""}
     rows = ([topic.name, f"{topic.share:.1%}".rjust(6), verdicts[topic.is_firm], topic.line] for topic in found.topics)
     table(["topic", "calls", "", "a typical line"], rows)
+    if written := [topic for topic in found.topics if topic.named_by]:
+        print(f"These names are {written[0].named_by}: {', '.join(topic.name for topic in written)}.")
     method = "one topic for each call" if found.per_call == Reasons.one else "several topics for each call"
     print(f"Looked for {method}: {found.reason}.")
     print(f"{found.calls_without:.1%} of the calls have no topic. {found.other:.1%} of the turns fit none, and are O.")
@@ -92,6 +96,3 @@ def _advise(found: "Labelling", out: Path) -> None:
         return
     command = shlex.join(["turntrack", "review", str(out)])
     log.info("these tags are a machine's guesses: to learn how good they are, and correct them, run `%s`", command)
-
-
-COMMANDS = (discover, propose)

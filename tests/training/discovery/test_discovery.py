@@ -21,7 +21,7 @@ def test_topics_are_found_by_the_method_that_suits_the_calls(tmp_path, reasons, 
     assert {topic_of(row) for row in found.rows if "goodbye" in row["text"]} == {"CLOSE"}
     assert {topic_of(row) for row in found.rows if row["turn"] < 2} == {"OPEN"}
     for topic in found.topics:
-        [words] = [words for words in TOPIC_WORDS.values() if topic.name.lower() in words]
+        [words] = [words for words in TOPIC_WORDS.values() if set(topic.name.lower().split("_")) & set(words)]
         assert topic.share == pytest.approx(reasons / 3, abs=0.12)
         assert set(words) & set(topic.line.split())
 

@@ -112,7 +112,7 @@ def test_a_file_that_changed_meanwhile_is_left(tmp_path):
         ('A = ["rooms"]\nB = ["room"]', "under both A and B"),
         ('A = ["x"]\nA = ["y"]', "in one list"),
         ('a = ["x"]\nA = ["y"]', "in one list"),
-        ('A = "room"', "needs a list"),
+        ("A = 3", "needs a list"),
         ('" " = ["room"]', "cannot be the name"),
         ("", "0 topics"),
     ],

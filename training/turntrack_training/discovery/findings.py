@@ -4,13 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
-from turntrack.intake.privacy.lexicon import looks_personal
-from turntrack_training.chain import Array
-from turntrack_training.keywords import Keywords
 from turntrack_training.labels.rows import Row
-from turntrack_training.labels.turns import Turns
 
 LINE_CHARS = 120
 
@@ -22,6 +16,7 @@ class Topic:
     phrases: Sequence[str]
     line: str  # a typical way to raise it
     is_firm: bool | None = None  # whether each half of the calls gave it too, where that was tried
+    named_by: str | None = None  # the mark of the language model that wrote its name
 
 
 @dataclass(frozen=True)
@@ -35,15 +30,6 @@ class Labelling:
     calls_without: float = 0.0  # the share of calls that have no topic at all
     firmness: float | None = None  # from 0 to 1: how far each half of the calls gave these topics too
     warnings: Sequence[str] = ()  # why not to rely on them, and what to try
-
-
-def typical_lines(turns: Turns, keywords: Keywords, reasons: Array, most: int) -> list[str]:
-    """Typical ways to raise a topic, from the rows of its reasons. They are short and impersonal, if any is so."""
-    impersonal = [row for row in reasons if not any(map(looks_personal, keywords.said[row]))]
-    short = [row for row in impersonal if len(turns.texts[row]) <= LINE_CHARS]
-    whole = [row for row in short if turns.texts[row] == turns.utterances[row].text]
-    rows = np.array(whole or short or impersonal or reasons, int)
-    return [one_line(turns.texts[row]) for row in keywords.typical(rows, most)]
 
 
 def one_line(text: str) -> str:

@@ -1,41 +1,89 @@
 """A topic's name is a phrase of its callers, such as FILE_A_CLAIM, from the turns in which they give their reason."""
 
-from collections.abc import Callable, Collection, Sequence
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from turntrack.llm.client import LanguageModel
+from turntrack.llm.names import Group, topic_names
 from turntrack_training.chain import Array
-from turntrack_training.keywords import Keywords
+from turntrack_training.discovery.survey import Survey
 from turntrack_training.labels import settings
 from turntrack_training.labels.edges import NO_TOPICS
 from turntrack_training.labels.turns import Turns
 
-_CANDIDATES = 60
-Encode = Callable[[Sequence[str]], Array]
+_CANDIDATES = 200
+_LINES_SHOWN = 8  # to a language model
+# What callers of any trade want done, or say has gone wrong.
+_tells_a_reason = re.compile(
+    r"\b(?:book|buy|cancel|chang|return|refund|pay|report|renew|reset|replac|deliver|delay|late\b|lost|damag|broke"
+    r"|missing|wrong|fail|declin|availab|price|complain)"
+).search
 
 
-def offered_names(
-    turns: Turns,
-    keywords: Keywords,
-    is_own: Array,
-    every_reason: Array,
-    encode: Encode | None,
-) -> list[str]:
-    """Phrases that could name a topic, the best first. `is_own` is [turn], and `every_reason` holds rows."""
-    reasons = every_reason[is_own[every_reason]]
-    # A few reasons share phrases by chance, so a phrase must also be telling in the topic as a whole.
-    worth = np.sqrt(keywords.worth(reasons, every_reason) * keywords.worth(np.flatnonzero(is_own)))
-    worth *= keywords.in_calls[np.unique(turns.layout.owner[is_own])].mean(0) ** 0.5
+class Named(NamedTuple):
+    cluster: int
+    named_by: str | None = None  # the mark of a language model
+
+
+def named_clusters(survey: Survey, llm: LanguageModel | None) -> dict[str, Named]:
+    """The clusters that have phrases. A person's name comes first, then a language model's, and then ours."""
+    members, phrases = survey.clusters.members, survey.phrasebook.phrases
+    largest_first = [cluster for cluster in np.argsort(-members.sum(0), kind="stable").tolist() if phrases[cluster]]
+    reasons = survey.sample.reasons(survey.clusters.of_turn)
+    written: dict[int, str | None] = {}
+    if llm:
+        lines = (survey.typical_lines(reasons[members[reasons, cluster]], _LINES_SHOWN) for cluster in largest_first)
+        groups = [Group(phrases[cluster], own) for cluster, own in zip(largest_first, lines, strict=True)]
+        written = dict(zip(largest_first, topic_names(llm, groups), strict=True))
+    named: dict[str, Named] = {}
+    for cluster in largest_first:
+        name = _persons_name(survey.sample, members[:, cluster])
+        if name and name not in named:
+            named[name] = Named(cluster)
+        elif llm and (phrase := written[cluster]):
+            named[name_for([phrase], named)] = Named(cluster, llm.mark)
+        else:
+            named[name_for([*_offered(survey, cluster, reasons), *phrases[cluster]], named)] = Named(cluster)
+    return named
+
+
+def _offered(survey: Survey, cluster: int, reasons: Array) -> list[str]:
+    """Phrases that could name the cluster, the best first. `reasons` are the rows of every cluster's reasons."""
+    keywords, members = survey.keywords, survey.clusters.members
+    turns, own = np.flatnonzero(members[:, cluster]), reasons[members[reasons, cluster]]
+    # A few reasons share phrases by chance, so a phrase must also be telling in the whole topic, and in many calls.
+    spread = keywords.in_calls[np.unique(survey.sample.layout.owner[turns])].mean(0)
+    worth = np.sqrt(keywords.worth(own, reasons) * keywords.worth(turns) * spread)
     phrases = keywords.ranked(worth, _CANDIDATES)
-    if not phrases:
-        return []
-    scores = np.log(np.sort(worth)[::-1][: len(phrases)])
-    if encode:
-        own, usual = (
-            encode([" ".join(keywords.said[row]) for row in rows]).mean(0) for rows in (reasons, every_reason)
-        )
-        scores += settings.NAME_MEANING * encode(phrases) @ (own - settings.NAME_CONTRAST * usual)
+    if not (survey.encoder and survey.meanings is not None and phrases):
+        return phrases
+    worth_of = dict(zip(phrases, np.sort(worth)[::-1] / worth.max(), strict=False))
+    words = [sum(np.sqrt(worth_of.get(word, 0)) for word in set(phrase.split())) for phrase in phrases]
+
+    centres = members[reasons].T @ survey.meanings[reasons] / (members[reasons].sum(0)[:, None] + 1e-9)
+    others = (centres.sum(0) - centres[cluster]) / max(1, len(centres) - 1)
+    nearness = survey.encoder.of_texts(phrases) @ (centres[cluster] - settings.NAME_CONTRAST * others)
+    # The meaning of a long turn is mostly that of the things that it mentions, such as a sofa, and not of its reason.
+    brevity = min(1, settings.NAME_BRIEF / np.median([len(keywords.said[row]) + 1e-9 for row in own]))
+
+    form = [(" " in phrase) + bool(_tells_a_reason(phrase)) for phrase in phrases]
+    scores = np.log([*worth_of.values()]) + words + settings.NAME_FORM * np.array(form)
+    scores += settings.NAME_MEANING * brevity * nearness
     return [phrases[place] for place in np.argsort(-scores, kind="stable")]
+
+
+def _persons_name(turns: Turns, members: Array) -> str | None:
+    """What a person has called most of these turns, of those that they have labelled."""
+    labelled = (turns.utterances[row] for row in np.flatnonzero(members))
+    names = Counter(said.topic for said in labelled if said.by_person)
+    for name, uses in names.most_common(1):
+        if name and name.upper() not in NO_TOPICS and 2 * uses > names.total():
+            return name
+    return None
 
 
 def name_for(phrases: Sequence[str], taken: Collection[str]) -> str:

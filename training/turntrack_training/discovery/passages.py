@@ -4,16 +4,25 @@ import math
 
 import numpy as np
 from scipy import sparse
+from scipy.special import rel_entr
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from turntrack_training.chain import Array
-from turntrack_training.discovery.vectors import drawn_together, k_means, merge_closest, principal, weighted_by_rarity
+from turntrack_training.discovery.vectors import (
+    drawn_together,
+    in_common,
+    k_means,
+    merge_closest,
+    principal,
+    weighted_by_rarity,
+)
 from turntrack_training.labels import settings
 from turntrack_training.labels.edges import so_far
-from turntrack_training.labels.turns import MIN_CALLS, Turns
+from turntrack_training.labels.turns import MIN_CALLS, Sparse, Turns
 
 WHOLE = math.inf  # as a passage's size, in words
+_SAID = 0.3  # of a turn's weight, from which its words count as said
 _CLEARLY = 0.02  # two silhouettes differ by less than this by chance
 
 
@@ -28,19 +37,29 @@ class Passages:
         self.of_turn = np.searchsorted(starts, np.arange(len(turns)), "right") - 1
         self._goes_on = layout.depth[starts] > 0
 
-        weights = reason_weights(turns) if size == WHOLE else turns.body
-        weighted = sparse.csr_array((weights, (self.of_turn, np.arange(len(turns)))))
-        self._words = normalize(weighted_by_rarity((weighted @ turns.says).log1p()) * turns.content)
-        self.points = self._by_words = normalize(principal(self._words, settings.DIMENSIONS, seed))  # [passage, axis]
-        if meanings is not None:
-            # A vector has its full length however little was said, so short turns are weighted down once more.
-            sentences = np.minimum(1, words / settings.SENTENCE)[:, None]
-            means = normalize(weighted @ (normalize(meanings) * sentences**2))
-            by_meaning = normalize(principal(means - means.mean(0), settings.DIMENSIONS, seed))
-            # A long passage's words tell its topic well, while the mean of its many vectors blurs it.
-            length = np.median(np.add.reduceat(words, starts))
-            share = min(1, settings.SHORT_CALL / max(1, length)) ** 2
-            self.points = normalize(np.hstack([self.points * np.sqrt(1 - share), by_meaning * np.sqrt(share)]))
+        def weights_of(counted: Array) -> Sparse:
+            weights = reason_weights(turns, counted) if size == WHOLE else counted
+            return sparse.csr_array((weights, (self.of_turn, np.arange(len(turns)))))
+
+        every, callers, agents = (weights_of(turns.body * side) for side in (1, turns.by_caller, ~turns.by_caller))
+        # A long passage's words tell its topic well. A short one has too few, and needs their meaning too.
+        share = settings.MEANING * min(1, settings.SHORT_CALL / max(1, np.median(callers @ words))) ** 2
+
+        def points_of(weights: Sparse) -> Array:
+            by_words = _by_words(turns, weights, seed)
+            return (
+                by_words if meanings is None else _mixed(by_words, _by_meaning(turns, weights, meanings, seed), share)
+            )
+
+        self._words = words_of(turns, every)
+        self._callers_say = (callers @ turns.says > _SAID).astype(float) * (turns.content == 1)  # [passage, word]
+        # `points` are [passage, axis]. To an encoder all of one trade is alike, so it has no say in what is merged.
+        self._compared = _by_words(turns, every, seed)
+        if size == WHOLE and np.median(agents @ words) >= settings.SENTENCE:
+            shared = in_common(points_of(callers), points_of(agents), settings.SHARED)
+            self.points = self._compared = _mixed(self._compared, shared, share)
+        else:
+            self.points = points_of(every)
 
     def persistence(self) -> float:
         """The mean cosine between a passage and the next in its call. It peaks at a size that suits the topics."""
@@ -52,15 +71,10 @@ class Passages:
         points = drawn_together(self.points, max(1, min(settings.NEIGHBOURS, len(self.points) // start)), seed)
         clusters = k_means(points, start, seed)
         if count is None:
-            centred = np.hstack([self.points, self._by_words])  # to an encoder alone, all of one trade is alike
-            centred -= centred.mean(0)
+            centred = self._compared - self._compared.mean(0)
             while (alike := np.triu(_cosines(centred, clusters), 1)).max() > settings.ALIKE:
                 clusters = merge_closest(clusters, alike, np.ones(len(alike)))
-            # One odd call is no topic, however unlike the others it is.
-            while (is_speck := np.bincount(clusters) < MIN_CALLS).any() and clusters.max():
-                alike = np.where(is_speck[:, None], _cosines(centred, clusters), -np.inf)
-                clusters = merge_closest(clusters, alike, np.ones(len(alike)))
-            return clusters
+            return self._without_chance_clusters(clusters)
         # Merging suits a few large topics among small ones. Of many topics it leaves specks, and joins real ones.
         even = k_means(points, count, seed, starts=40)
         if count >= settings.MANY_TOPICS or clusters.max() < count:
@@ -72,18 +86,53 @@ class Passages:
         )
         return even if even_fit > uneven_fit + _CLEARLY else clusters
 
+    def _without_chance_clusters(self, clusters: Array) -> Array:
+        """A topic has a word that its callers say far more than others do. Any other cluster is shared out."""
+        usual = self._callers_say.mean(0) + 1e-9
+        while clusters.max():
+            members = np.eye(clusters.max() + 1)[clusters].T
+            sizes = members.sum(1)
+            evidence = sizes * rel_entr(members @ self._callers_say / sizes[:, None], usual).max(1)
+            evidence[sizes < MIN_CALLS] = 0  # one odd call is no topic, however unlike the others it is
+            if evidence.min() >= min(settings.OWN_WORD, evidence.max() / 4):  # few calls give little evidence at all
+                break
+            weakest = evidence.argmin()
+            likeness = self.points @ normalize(members @ self.points).T
+            likeness[:, weakest] = -np.inf
+            clusters = np.unique(np.where(clusters == weakest, likeness.argmax(1), clusters), return_inverse=True)[1]
+        return clusters
+
     def likeness(self, clusters: Array) -> float:
         """The mean cosine between the words of two clusters."""
         between = _cosines(self._words, clusters)[np.triu_indices(clusters.max() + 1, 1)]
         return float(between.mean()) if between.size else 1.0
 
 
-def reason_weights(turns: Turns) -> Array:
-    """[turn]: how likely a turn is to give the reason for its call. Sentences are, and early ones most."""
+def reason_weights(turns: Turns, counted: Array) -> Array:
+    """[turn]: how likely each counted turn is to tell the reason for its call. Sentences are, and early ones most."""
     sizes = turns.says.sum(1)
-    content = np.minimum(sizes, 8) * turns.body
+    content = np.minimum(sizes, 8) * counted
     progress = (so_far(content, turns.layout) - content) / (turns.layout.total(content)[turns.layout.owner] + 1e-9)
-    return np.asarray(turns.body * np.exp(-progress) * np.minimum(1, sizes / settings.SENTENCE))
+    return np.asarray(counted * np.exp(-progress) * np.minimum(1, sizes / settings.SENTENCE))
+
+
+def words_of(turns: Turns, weights: Sparse) -> Sparse:
+    """[passage, word], from the `weights`, [passage, turn]."""
+    return normalize(weighted_by_rarity((weights @ turns.says).log1p()) * turns.content)
+
+
+def _by_words(turns: Turns, weights: Sparse, seed: int) -> Array:
+    return np.asarray(normalize(principal(words_of(turns, weights), settings.DIMENSIONS, seed)))
+
+
+def _by_meaning(turns: Turns, weights: Sparse, meanings: Array, seed: int) -> Array:
+    # A vector has its full length however little was said, so short turns are weighted down once more.
+    means = normalize(weights @ (meanings * np.minimum(1, turns.says.sum(1) / settings.SENTENCE)[:, None] ** 2))
+    return np.asarray(normalize(principal(means - means.mean(0), settings.DIMENSIONS, seed)))
+
+
+def _mixed(first: Array, second: Array, share_of_second: float) -> Array:
+    return np.asarray(normalize(np.hstack([first * np.sqrt(1 - share_of_second), second * np.sqrt(share_of_second)])))
 
 
 def _cosines(points: Array, clusters: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Tags for unlabelled calls, from a few phrases a topic."""
+"""Tags for unlabelled calls, from each topic's phrases, or from its name or a sentence about it."""
 
 import logging
 from collections.abc import Sequence
@@ -9,15 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
+from turntrack.intake.function_words import content_words
+from turntrack.intake.words import shown_words
+from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, by_dialogue, utterances_of
-from turntrack_training.discovery.findings import Labelling, Topic, typical_lines
+from turntrack_training.discovery.findings import Labelling, Topic
 from turntrack_training.discovery.survey import Survey
 from turntrack_training.discovery.tagging import Anchors, tag
 from turntrack_training.discovery.topics_file import (
+    Description,
     Notes,
     Phrases,
     checked_phrases,
+    name_as_words,
     read_notes,
     read_phrases,
 )
@@ -33,7 +38,7 @@ _SPARE_CLUSTERS = 3
 def propose(
     corpus: CorpusLike, topics: Phrases | Path | str, out: Path | str, *, per_call: str | None = None
 ) -> Labelling:
-    """Tag every turn, and write a label file. `topics` is a topics file, or the phrases of each topic.
+    """Tag every turn, and write a label file. `topics` is a topics file, or a mapping with the same content.
 
     A person's labels are kept, whether they are in the corpus or already in `out`.
     """
@@ -43,19 +48,43 @@ def propose(
 
 
 def apply_topics(
-    corpus: CorpusLike, phrases: Phrases, notes: Notes, out: Path | str, per_call: str | None
+    corpus: CorpusLike,
+    phrases: Phrases,
+    notes: Notes,
+    out: Path | str,
+    per_call: str | None,
+    taught: Encoder | None = None,
 ) -> Labelling:
     file, options = LabelFile(out), notes.options
     calls = file.with_its_labels(as_corpus(corpus))
     if options.count and options.calls != len(calls):  # other calls may have other subjects too
         roomier = min(max(options.count, len(phrases)) + _SPARE_CLUSTERS, len(calls) // CALLS_A_TOPIC)
         options = replace(options, count=max(2, roomier))
-    labelling = label(Survey(calls, per_call, options), phrases)
+    survey = Survey(calls, per_call, options, taught)
+    labelling = label(survey, _with_phrases_found(survey, phrases))
     for topic in labelling.topics:
         if not topic.share:
             log.warning("no turn is about %s: give it phrases that the calls use", topic.name)
     file.write(labelling.rows)
     return replace(labelling, warnings=notes.warnings)
+
+
+def _with_phrases_found(survey: Survey, phrases: Phrases) -> Phrases:
+    """A topic that is only named or described gets the phrases of the turns that come nearest to it in meaning."""
+    listed = [name for name in phrases if name.upper() not in NO_TOPICS]
+    described = {name: [text for text in phrases[name] if isinstance(text, Description)] for name in listed}
+    if not any(described.values()):
+        return phrases
+    texts = [". ".join(dict.fromkeys([name_as_words(name), *phrases[name]])) for name in listed]
+    found = [content_words(shown_words(text)) for text in texts]
+    if survey.has_enough:
+        survey.regroup(texts)
+        found = [*survey.phrasebook.phrases, *[[]] * len(listed)]
+    return dict(phrases) | {
+        name: [*(phrase for phrase in phrases[name] if not isinstance(phrase, Description)), *own]
+        for name, own in zip(listed, found, strict=False)
+        if described[name]
+    }
 
 
 def label(survey: Survey, phrases: Phrases) -> Labelling:
@@ -67,7 +96,7 @@ def label(survey: Survey, phrases: Phrases) -> Labelling:
     if not listed:
         raise TurntrackError("O, OPEN and CLOSE are found unasked: list at least one topic besides them")
     if not survey.sample.saying(chain.from_iterable(listed.values())).any():
-        raise TurntrackError("none of the phrases occurs in the dialogues")
+        raise TurntrackError("none of the phrases occurs in the calls, and no call comes near the name of a topic")
     # A subject that no list covers is a topic too, or it would be forced into one. It is written as O.
     cover = survey.cover(list(listed.values()))
     unlisted = [cluster for cluster, row in enumerate(cover) if not row.any() and survey.phrasebook.phrases[cluster]]
@@ -102,7 +131,7 @@ def _lines(survey: Survey, topics: Array) -> dict[str, str]:
     return {
         topic: line
         for topic in set(topics[reasons].tolist())
-        for line in typical_lines(survey.sample, survey.keywords, reasons[topics[reasons] == topic], 1)
+        for line in survey.typical_lines(reasons[topics[reasons] == topic], 1)
     }
 
 

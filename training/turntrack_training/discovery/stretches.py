@@ -22,7 +22,7 @@ def cluster_stretches(turns: Turns, start: int, count: int | None, seed: int, me
     lasting = turns.lasting(mean_of(near, slow))
     slow *= turns.body[:, None]
     points = normalize(slow + turns.neighbours(2) @ slow)
-    return Stretches(turns, k_means(points, start, seed, turns.body), lasting, count)
+    return Stretches(turns, k_means(points, start, seed, turns.body), lasting, count, meanings)
 
 
 def lasting_directions(turns: Turns, count: int, seed: int, meanings: Array | None) -> tuple[Array, Sparse]:
@@ -52,8 +52,10 @@ def smoothed(turns: Turns, evidence: Array, change: float) -> Array:
 class Stretches:
     """Clusters of turns, each with its own words. A turn belongs to one whole, since clusters of chances blur."""
 
-    def __init__(self, turns: Turns, clusters: Array, lasting: Array, count: int | None) -> None:
-        self._turns, self._lasting, self._count = turns, lasting, count
+    def __init__(
+        self, turns: Turns, clusters: Array, lasting: Array, count: int | None, meanings: Array | None
+    ) -> None:
+        self._turns, self._lasting, self._count, self._meanings = turns, lasting, count, meanings
         self.business = turns.body.copy()  # [turn]: near 0 in closings and steps
         self._assign(clusters)
         self._refine(5)
@@ -85,8 +87,20 @@ class Stretches:
         """[cluster, cluster]: how much two share their telling words, and how surely one follows the other."""
         counts = self._turns.says.T @ self._members
         profiles = normalize((counts * np.maximum(0, self._turns.word_ratios(counts))).T * self._lasting)
-        sequels = np.maximum(0, np.maximum(segments.follows, segments.follows.T))
-        return np.asarray(np.triu(profiles @ profiles.T + settings.SEQUEL_WEIGHT * sequels**2, 1))
+        shared = profiles @ profiles.T
+        sequels = np.maximum(0, segments.follows) * self._may_continue(shared, segments)
+        return np.asarray(np.triu(shared + settings.SEQUEL_WEIGHT * np.maximum(sequels, sequels.T) ** 2, 1))
+
+    def _may_continue(self, shared: Array, segments: "_Segments") -> Array | bool:
+        """[cluster, earlier cluster]: whether it means much the same. Paying may follow booking, and does not."""
+        if self._meanings is None:
+            return True
+        weights = self._members * np.minimum(1, self._turns.says @ self._lasting / 2)[:, None]
+        centres = weights.T @ self._meanings / (weights.sum(0)[:, None] + 1e-9)
+        plain, centred = normalize(centres), normalize(centres - self._meanings.mean(0))
+        # What the caller brings up is likelier to be a subject of its own. In calls on one subject, all is alike.
+        least = settings.CONTINUES * (0.25 + segments.by_caller[:, None])
+        return np.asarray((centred @ centred.T + 2 * shared > least) | (plain @ plain.T > settings.SAME_MEANING))
 
     def _least_needed(self, sizes: Array) -> int:
         """The cluster whose turns, and those around them, another fits best. Small ones go first."""
@@ -139,10 +153,14 @@ class _Segments:
         last = member[np.roll(is_first, -1)].sum(0) / self.counts
         # A step, such as spelling a name, is never a call's first business, and it is the agent who asks for it.
         by_agent = np.array([turns.utterances[row].speaker == "agent" for row in starts])
+        self.by_caller = member[~by_agent].sum(0) / self.counts
         is_asked_for = member[by_agent & ~is_first].sum(0) > member[~by_agent & ~is_first].sum(0)
-        # Greetings and farewells lie at one end of a call, and are never all there is.
+        # Greetings and farewells lie at one end of a call, and are never all there is. So may a topic, but in that the
+        # caller says what they want. An opening may hold one such turn too, among the details that identify them.
+        reasons, callers = (np.bincount(clusters, each, count) for each in (turns.gives_reason, turns.by_caller))
         is_usual = self.counts > len(turns.corpus) / 2
         is_greeting = (first > 0.85) & (last < 0.1) & (is_usual | (self.distinctness < settings.DISTINCT))
-        is_farewell = (last > 0.85) & (first < 0.1) & is_usual
+        is_greeting &= (reasons < 0.4 * callers) | (reasons <= self.counts)
+        is_farewell = (last > 0.85) & (first < 0.1) & is_usual & (reasons < self.counts)
         is_shared = self.follows.max(1) < 0.8  # else it is a piece of the topic that it follows
         self.is_step = ((first < 0.1) & is_asked_for & is_shared) | is_greeting | is_farewell

@@ -7,20 +7,25 @@ from functools import cached_property
 import numpy as np
 
 from turntrack.core.errors import TurntrackError
+from turntrack.intake.privacy.lexicon import looks_personal
+from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus
 from turntrack_training.discovery.clusters import Clusters, change_rate, find_clusters
+from turntrack_training.discovery.described import described_clusters
+from turntrack_training.discovery.findings import LINE_CHARS, one_line
 from turntrack_training.discovery.passages import WHOLE
 from turntrack_training.discovery.phrases import Phrasebook
 from turntrack_training.discovery.stretches import smoothed
+from turntrack_training.discovery.vectors import meanings_of
+from turntrack_training.encoder.choice import encoder_for
 from turntrack_training.keywords import Keywords
 from turntrack_training.labels import settings
-from turntrack_training.labels.encoder import SentenceEncoder
 from turntrack_training.labels.turns import Parts, Turns, weighed
 
 ONE, SEVERAL = "one", "several"
 MIN_CALLS, MIN_WORDS = 20, 10  # for clustering
-PHRASE_WORDS = 4
+PHRASE_WORDS = 5
 _NEVER = 300.0  # nats
 
 
@@ -37,26 +42,34 @@ class Options:
 class Survey:
     """`discover` and `propose` both tag by way of this, which is why an unedited topics file gives the same tags."""
 
-    def __init__(self, corpus: Corpus, per_call: str | None = None, options: Options | None = None) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        per_call: str | None = None,
+        options: Options | None = None,
+        encoder: Encoder | None = None,
+    ) -> None:
+        """`encoder` is the one that the options name, if it has been made already."""
         if per_call not in (None, ONE, SEVERAL):
             raise TurntrackError(f"--per-call takes {ONE} or {SEVERAL}, not {per_call!r}")
         self._asked, self.options = per_call, options or Options()
-        self._encode = None if self.options.encoder is None else SentenceEncoder(self.options.encoder)
+        self.encoder = encoder_for(corpus, encoder or self.options.encoder, self.options.seed)
         self.parts = Parts(corpus)
         self.sample = self.parts.sample
         self.has_enough = self.parts.distinct >= MIN_CALLS and len(self.sample.words) >= MIN_WORDS
 
     @cached_property
     def meanings(self) -> Array | None:
-        """[turn, dimension]: the encoder's vectors, and none for a line that most calls share."""
-        if self._encode is None:
-            return None
-        return np.asarray(self._encode([said.text for said in self.sample.utterances]) * ~self.sample.is_stock[:, None])
+        return meanings_of(self.sample, self.encoder)
 
     @cached_property
     def clusters(self) -> Clusters:
         several = None if self._asked is None else self._asked == SEVERAL
         return find_clusters(self.sample, self.options.count, several, self.meanings, self.options.seed)
+
+    def regroup(self, descriptions: Sequence[str]) -> None:
+        """Make the first clusters those of these topics, in order. Call it before any phrases are asked for."""
+        self.clusters = described_clusters(self.sample, self.clusters, descriptions, self.encoder, self.options.seed)
 
     @cached_property
     def keywords(self) -> Keywords:
@@ -81,6 +94,15 @@ class Survey:
     @property
     def switch_cost(self) -> float:
         return _NEVER if self._asked == ONE else settings.SECOND_REASON if self.per_call == ONE else 0.0
+
+    def typical_lines(self, reasons: Array, most: int) -> list[str]:
+        """Typical ways to raise a topic, from the rows of its reasons. They are short and impersonal, if any is so."""
+        texts = self.sample.texts
+        impersonal = [row for row in reasons if not any(map(looks_personal, self.keywords.said[row]))]
+        short = [row for row in impersonal if len(texts[row]) <= LINE_CHARS]
+        whole = [row for row in short if texts[row] == self.keywords.texts[row]]
+        rows = np.array(whole or short or impersonal or reasons, int)
+        return [one_line(texts[row]) for row in self.keywords.typical(rows, most)]
 
     def cover(self, listed: Sequence[Sequence[str]]) -> Array:
         """[cluster, list], from 0 to 1: how surely a cluster belongs to a list of phrases. It has one at most."""

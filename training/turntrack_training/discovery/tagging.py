@@ -29,7 +29,10 @@ def tag(turns: Turns, anchors: Anchors, names: Sequence[str], switch_cost: float
     """
     phrases, clusters, labels = (each[:, :-2] for each in anchors)
     by_topic = settings.PHRASE * phrases + _cluster_evidence(turns, clusters, phrases)
-    by_topic[:, :-1] -= CERTAIN * ~(phrases | labels | (clusters > 0))[:, :-1].any(0)
+    is_clue, layout = phrases | labels | (clusters > 0), turns.layout
+    by_topic[:, :-1] -= CERTAIN * ~is_clue[:, :-1].any(0)
+    # A call without any clue is about none of the topics, unless its words say otherwise very clearly.
+    by_topic[:, -1] += (settings.CLUSTER / layout.lengths * (layout.total(is_clue.any(1)) == 0))[layout.owner]
     # A call's first turn is often a greeting, so its first topic may begin unannounced.
     is_later = (turns.layout.depth > 0)[:, None]
     beginnings = -(switch_cost + settings.UNANNOUNCED * ~(phrases | labels)) * is_later

@@ -1,28 +1,26 @@
 """Topics from calls that have no labels and no list of topics."""
 
 import logging
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from turntrack.core.errors import TurntrackError
-from turntrack_training.chain import Array
+from turntrack.llm.client import LanguageModel
+from turntrack.models.encoder import Encoder
 from turntrack_training.corpus import CorpusLike, as_corpus
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.firmness import judged
-from turntrack_training.discovery.names import name_for, offered_names
+from turntrack_training.discovery.names import named_clusters
 from turntrack_training.discovery.proposal import label
 from turntrack_training.discovery.survey import MIN_CALLS, ONE, Options, Survey
-from turntrack_training.discovery.topics_file import MAX_TOPICS, Notes, is_edited, topics_path, write_topics
-from turntrack_training.labels.edges import NO_TOPICS
+from turntrack_training.discovery.topics_file import MAX_TOPICS, Notes, refuse_if_edited, topics_path, write_topics
 from turntrack_training.labels.file.label_file import LabelFile
-from turntrack_training.labels.turns import CALLS_A_TOPIC, Turns
+from turntrack_training.labels.turns import CALLS_A_TOPIC
 
 log = logging.getLogger(__name__)
 STEADY_CALLS = 200  # with fewer, another sample of calls often gives other topics
-_BY_PHRASES = "or give your own topics and phrases to `turntrack propose`"
+_AFRESH = "apply it with `turntrack propose --topics`, or to start afresh"
+_BY_PHRASES = "or give your own topics to `turntrack propose` or `turntrack learn` with --topics"
 
 
 def discover(
@@ -33,65 +31,47 @@ def discover(
     per_call: str | None = None,
     encoder: str | None = None,
     seed: int = 0,
+    llm: LanguageModel | None = None,
 ) -> Labelling:
     """Find the topics and tag every turn. Writes a label file, and beside it a topics file for `propose`.
 
-    `per_call` is "one" or "several", and `encoder` is "hf:NAME". A person's labels are kept, as by `propose`.
+    `per_call` is "one" or "several", `encoder` is "hf:NAME", and `llm` names the topics. A person's labels are kept.
     """
+    return find_topics(corpus, out, per_call, Options(count, encoder, seed), llm)
+
+
+def find_topics(
+    corpus: CorpusLike,
+    out: Path | str,
+    per_call: str | None,
+    options: Options,
+    llm: LanguageModel | None,
+    taught: Encoder | None = None,
+) -> Labelling:
+    count = options.count
     if count is not None and not 2 <= count <= MAX_TOPICS:
         raise TurntrackError(f"--count takes 2 to {MAX_TOPICS}; to pick out one topic, use `turntrack propose`")
     file = LabelFile(out)
     if str(out) == "-" or file.path.is_dir():
         raise TurntrackError("--out must name a file, since the topics file is written beside it")
     topics_file = topics_path(file.path)
-    _spare(topics_file)
+    refuse_if_edited(topics_file, _AFRESH)
     calls = file.with_its_labels(as_corpus(corpus))
-    survey = Survey(calls, per_call, Options(count, encoder, seed, len(calls)))
+    survey = Survey(calls, per_call, replace(options, calls=len(calls)), taught)
     _check_size(survey, count)
-    clusters = _named(survey)
+    named = named_clusters(survey, llm)
+    clusters = {name: each.cluster for name, each in named.items()}
     if not clusters:
         raise _one_topic(count)
 
     labelling = label(survey, {name: survey.phrasebook.phrases[cluster] for name, cluster in clusters.items()})
-    labelling = replace(labelling, topics=[topic for topic in labelling.topics if topic.share])
-    labelling = judged(labelling, survey, clusters)
+    topics = [replace(topic, named_by=named[topic.name].named_by) for topic in labelling.topics if topic.share]
+    labelling = judged(replace(labelling, topics=topics), survey, clusters)
     _check_topics(survey, labelling, count)
-    _spare(topics_file)
+    refuse_if_edited(topics_file, _AFRESH)
     file.write(labelling.rows)
     write_topics(topics_file, labelling.topics, Notes(survey.options, labelling.warnings))
     return replace(labelling, topics_file=topics_file)
-
-
-def _named(survey: Survey) -> dict[str, int]:
-    """The clusters that have phrases, by name. The largest choose first."""
-    clusters, named = survey.clusters, dict[str, int]()
-    members, reasons = clusters.members, survey.sample.reasons(clusters.of_turn)
-    for cluster in np.argsort(-members.sum(0), kind="stable").tolist():
-        if phrases := survey.phrasebook.phrases[cluster]:
-            name = _persons_name(survey.sample, members[:, cluster])
-            if not name or name in named:
-                offered = offered_names(survey.sample, survey.keywords, members[:, cluster], reasons, survey._encode)
-                name = name_for([*offered, *phrases], named)
-            named[name] = cluster
-    return named
-
-
-def _persons_name(turns: Turns, members: Array) -> str | None:
-    """What a person has called most of these turns, of those that they have labelled."""
-    labelled = (turns.utterances[row] for row in np.flatnonzero(members))
-    names = Counter(said.topic for said in labelled if said.by_person)
-    for name, uses in names.most_common(1):
-        if name and name.upper() not in NO_TOPICS and 2 * uses > names.total():
-            return name
-    return None
-
-
-def _spare(topics_file: Path) -> None:
-    if is_edited(topics_file):
-        raise TurntrackError(
-            f"{topics_file} has been edited, and would be lost: apply it with `turntrack propose --topics`, "
-            "or to start afresh, delete it or name another --out"
-        )
 
 
 def _check_size(survey: Survey, count: int | None) -> None:

@@ -8,10 +8,19 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.labels import settings
+from turntrack_training.labels.turns import Turns
 
 FITTED_POINTS = 10_000
+
+
+def meanings_of(turns: Turns, encoder: Encoder | None) -> Array | None:
+    """[turn, dimension]: the encoder's vectors, and zeros for a turn in which nothing was said."""
+    if encoder is None:
+        return None
+    return np.asarray(encoder.of_texts(turns.texts) * np.array([[any(map(str.isalpha, t))] for t in turns.texts]))
 
 
 def weighted_by_rarity(counts: sparse.csr_array) -> sparse.csr_array:
@@ -35,6 +44,16 @@ def slow_directions(features: Array, agreement: sparse.csr_array, count: int) ->
     white = centred @ (axes / np.sqrt(np.abs(spreads) + 0.05 * spreads.mean() + 1e-9))
     slowness, axes = np.linalg.eigh(white.T @ (agreement.astype(np.float32) @ white) / len(white))
     return np.asarray(white @ axes[:, -count:] * np.sqrt(np.maximum(slowness[-count:], 0)), float)
+
+
+def in_common(first: Array, second: Array, count: int) -> Array:
+    """[call, direction]: what the two sides of each call, both [call, axis], say alike (partial least squares).
+
+    Both sides speak of a call's topic. An agent's script, or a caller's way of greeting, is on one side alone.
+    """
+    first, second = first - first.mean(0), second - second.mean(0)
+    left, _, right = np.linalg.svd(first.T @ second, full_matrices=False)
+    return np.asarray(normalize(normalize(first @ left[:, :count]) + normalize(second @ right[:count].T)))
 
 
 def drawn_together(points: Array, neighbours: int, seed: int) -> Array:

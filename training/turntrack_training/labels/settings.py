@@ -21,9 +21,12 @@ PASSAGES = (40, 80, 160, 320)  # the sizes that are tried, in words
 PASSAGE_START = 24  # clusters, where no count asks for more
 NEIGHBOURS = 12  # towards which each passage is pulled
 PULLS = 4
-SHORT_CALL = 30  # words, beyond which an encoder's vector gives way to the words
+SHARED = 24  # directions in which the caller's and the agent's words agree
+MEANING = 0.75  # how much of a short call's vector is the encoder's, and not its words
+SHORT_CALL = 45  # words, beyond which an encoder's vector gives way to the words
 MANY_TOPICS = 20  # from which they are taken to be of like size
 ALIKE = 0.4  # the cosine above which two clusters are one topic
+OWN_WORD = 15.0  # the least evidence that some word is a cluster's own. Chance gives the best of all words about 10
 RECUTS = 3  # rounds in which the ends of passages move to where the topic changes
 
 # Stretches of turns
@@ -34,16 +37,23 @@ HABIT = 0.7  # how much of the agreement between far turns is put down to the sp
 STAY = 0.9  # the chance that a topic goes on, until it is learned
 RELATED = 0.28  # the likeness of their telling words, above which two clusters are one topic
 SEQUEL_WEIGHT = 0.5  # what it adds to that if the one always follows the other
+CONTINUES = 0.2  # the likeness in meaning, beyond that of all calls, which such a sequel needs
+SAME_MEANING = 0.75  # the plain cosine between their meanings that will do instead
 DISTINCT = 8.0  # the evidence by which a topic explains its usual segment better than any other does
 DISTINCT_A_WORD = 0.3  # the same for each telling word, where that comes to less
+
+# Topics that are only named or described
+GOOD_FIT = 0.25  # the likeness to its description that a topic's best cluster is expected to reach
 
 # Phrases
 PRECISION = 0.67  # the least share of a phrase's uses that lie in its topic
 LISTED = 0.35  # a cluster belongs to a list that catches this share of what its own phrases catch
 
-# Names
-NAME_MEANING = 10.0  # what a phrase's likeness to its topic counts for, beside the log of how telling it is
-NAME_CONTRAST = 0.5  # how much of what all calls have in common is taken out of a topic's meaning
+# Names. A phrase's score starts as the log of how telling it is
+NAME_MEANING = 50.0  # times the cosine between the phrase and its topic's reasons
+NAME_CONTRAST = 0.8  # how much of the other topics' meaning is taken out of those first
+NAME_BRIEF = 10  # words in a reason, beyond which its meaning counts for less
+NAME_FORM = 2.0  # for having several words, and again for a word such as "cancel" or "damaged"
 
 # The tagger
 ROUNDS = 4

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from turntrack.intake.function_words import function_words
 from turntrack.intake.text import to_words, tokenize, without_symbols
-from turntrack.models.reason import reason_turn
+from turntrack.models.reason import gives_reason
 from turntrack.phrases.matcher import Phrase, Texts
 from turntrack_training.chain import Array, Layout, normalised
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, by_dialogue, common_speakers, utterances_of
@@ -70,6 +70,13 @@ class Turns:
         )
 
     @cached_property
+    def gives_reason(self) -> Array:
+        """[turn]: whether the caller says what they want, and does more than greet or give details."""
+        prompts = np.where(np.roll(self.by_caller, 1) | (self.layout.depth == 0), -1, np.arange(len(self)) - 1)
+        asked = zip(self.by_caller, self.texts, prompts.tolist(), strict=True)
+        return np.array([own and gives_reason(text, "" if row < 0 else self.texts[row]) for own, text, row in asked])
+
+    @cached_property
     def function_words(self) -> set[str]:
         return function_words(self._in_calls)
 
@@ -120,8 +127,8 @@ class Turns:
         rows = []
         for segment in np.split(np.arange(len(self)), self.segments(topics)[1:]):
             if own := segment[self.by_caller[segment]].tolist():
-                place = reason_turn(("customer", self.texts[row]) for row in own)
-                rows.append(max(own, key=lambda row: len(self.texts[row].split())) if place is None else own[place])
+                longest = max(own, key=lambda row: len(self.texts[row]))
+                rows.append(next(compress(own, self.gives_reason[own]), longest))
         return np.array(rows, int)
 
     def neighbours(self, reach: int, nearest: int = 1, others_only: bool = False) -> Sparse:
