@@ -1,6 +1,7 @@
 """The whole road in one step: from calls, labelled or not, to a bundle, a report and the files to edit."""
 
 import logging
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,26 +11,30 @@ from typing import Any
 from turntrack.core.errors import TurntrackError
 from turntrack.files.source import Source
 from turntrack.intake.preparation import Preparer
-from turntrack.models.bundle import MANIFEST, Bundle, Manifest, check_writable, preparation_in
+from turntrack.llm.client import LanguageModel
+from turntrack.models.bundle import ENCODER, MANIFEST, Bundle, check_writable, preparation_in, save
+from turntrack.models.encoder import Encoder, load_encoder
 from turntrack_training.corpus import Corpus, CorpusLike, read_corpus, utterances_of
 from turntrack_training.discovery.findings import Labelling
-from turntrack_training.discovery.topics_file import read_phrases, topics_path, warnings_about
+from turntrack_training.discovery.topics_file import adopt_topics, read_phrases, topics_path, warnings_about
+from turntrack_training.encoder.choice import encoder_for, is_english
 from turntrack_training.reporting.page import report
 from turntrack_training.reporting.quality import Criteria
 from turntrack_training.reporting.subjects import new_subjects
 from turntrack_training.signals.file import read_signals
-from turntrack_training.signals.lessons import Lessons
-from turntrack_training.signals.training import train_from
+from turntrack_training.signals.training import train_signals
 from turntrack_training.states.training import STATES, train_states
 from turntrack_training.topics.training import train_topics
-from turntrack_training.upkeep.comparison import Comparison, Reading, compare
-from turntrack_training.upkeep.labelling import Labelled, has_own_labels, labelled
+from turntrack_training.upkeep.background import in_background
+from turntrack_training.upkeep.comparison import Comparison, Tracked, compare
+from turntrack_training.upkeep.labelling import Choices, Labelled, has_own_labels, labelled
 from turntrack_training.upkeep.news import News, news_of
 from turntrack_training.upkeep.previous import PREVIOUS, REPORT, drafting
 
 log = logging.getLogger(__name__)
 LABELS = "labels.csv"
 _TURNS_A_STATE = 50
+_TURNS_FOR_TWO_CORES = 2000
 
 
 @dataclass(frozen=True)
@@ -58,45 +63,54 @@ def learn(
     outcome: str | None = None,
     bad_outcomes: Sequence[str] = (),
     signals: Path | str | None = None,
+    topics: Path | str | None = None,
+    llm: LanguageModel | None = None,
 ) -> Learned:
-    """Train both models into the folder `out`, and write a report there.
+    """Train a topic tracker, a state model and the signals into `out`/bundle, and write a report into `out`.
 
-    Calls without labels get them from `discover`, in a label file in that folder. A later run adds its new calls to
-    that file, and keeps a review's corrections, the topics' names and the states' ids. The bundle that it replaces
-    goes to `out`/previous. `prepare` is how the corpus was prepared, for reading the label file alike. `rules`,
-    `outcome` and `bad_outcomes` are the report's. `signals` is a signals file, whose detectors go into the bundle too.
+    Calls without labels get them in a label file in `out`: from the topics file `topics`, or else from `discover`. A
+    later run adds its new calls to that file, and keeps a review's corrections, the topics' names and the states' ids.
+    The bundle that it replaces goes to `out`/previous.
+
+    `prepare` is how the corpus was prepared, for reading the label file alike. `rules`, `outcome` and `bad_outcomes`
+    are the report's. `signals` is a signals file. `llm` names the topics and the states.
     """
     out = Path(out)
     prepare = prepare or preparation_in(out).preparer()
     criteria = Criteria.of(rules, outcome, bad_outcomes, prepare)
     criteria.check_rules(None)
-    taught = read_signals(Path(signals)) if signals else {}
+    if signals:  # a mistake should show before the training, and not after
+        read_signals(Path(signals))
     given = (
         read_corpus(Source(Path(corpus), meta_columns=criteria.columns(by)), prepare)
         if isinstance(corpus, Path | str)
         else corpus
     )
-    criteria.outcome_of(given)  # a mistake should show before the training, and not after
+    criteria.outcome_of(given)
     check_writable(out)
-    lessons = Lessons.taught_by(encoder, given, taught, prepare, seed) if taught else None
     labels = None if has_own_labels(given, out / LABELS) else out / LABELS
-    calls, others, found, new_calls = (
-        labelled(given, labels, prepare, count=count, per_call=per_call, encoder=encoder, seed=seed)
-        if labels
-        else Labelled(list(given), [])
-    )
+    if topics:
+        if labels is None:
+            raise TurntrackError("these calls have labels of their own: take those out, or leave out --topics")
+        adopt_topics(Path(topics), topics_path(labels))
+    taught = encoder_for(given, encoder, seed) if encoder else None
+    choices = Choices(count, per_call, encoder, seed, taught, llm)
+    calls, others, found, new_calls = labelled(given, labels, prepare, choices) if labels else Labelled(list(given), [])
     every_call = [*calls, *others]
 
     with drafting(out) as draft:
-        last = Bundle(draft).manifest if (draft / MANIFEST).exists() else Manifest()
-        before = Reading(Bundle(draft), every_call) if last.topics else None
-        log.info("training the topic tracker")
-        warnings = warnings_about(labels) if labels else ()
-        scores = train_topics(every_call, draft, encoder=encoder, seed=seed, warnings=warnings)
-        _find_states(calls, draft, seed)
-        if lessons:
-            log.info("learning the signals")
-            train_from(lessons, taught, draft)
+        last = Bundle(out) if (draft / MANIFEST).exists() else None
+        find_states = partial(_states_in, draft / "states", calls, last, seed, llm)
+        with in_background(find_states, len(utterances_of(calls)) >= _TURNS_FOR_TWO_CORES) as found_states:
+            before = Tracked(last, every_call) if last and last.manifest.topics else None
+            log.info("training the topic tracker and finding the states")
+            taught, warnings = taught or _encoder_of(last), warnings_about(labels) if labels else ()
+            scores = train_topics(every_call, draft, encoder=taught, seed=seed, warnings=warnings)
+            if signals or is_english(calls):
+                train_signals(calls, draft, signals=signals, encoder=taught, seed=seed, prepare=prepare)
+            states = found_states()
+        part = states.state_part()
+        save(draft, part, {role: states.read(part, role) for role in part.files})
     log.info("writing the report")
     earlier = out / PREVIOUS if before and (out / PREVIOUS).exists() else None
     write_report = partial(report, calls, out / REPORT, model=out, by=by, title=title, earlier=earlier, prepare=prepare)
@@ -107,7 +121,7 @@ def learn(
         raise TurntrackError(f"{out} has the new bundle, and a report without these rules. {error}") from None
     write_report(rules=rules, outcome=outcome, bad_outcomes=bad_outcomes)
 
-    comparison = compare(before, Reading(Bundle(out), every_call), every_call) if before else None
+    comparison = compare(before, Tracked(Bundle(out), every_call), every_call) if before else None
     news = _news(calls, out, earlier or out, labels) if before else []
     return Learned(scores, out / REPORT, labels, found, new_calls, news, comparison)
 
@@ -120,9 +134,18 @@ def _news(calls: Corpus, out: Path, earlier: Path, labels: Path | None) -> list[
     return news_of(new_subjects(calls, earlier), added, listed)
 
 
-def _find_states(calls: Corpus, out: Path, seed: int) -> None:
-    log.info("finding the states")
-    if Bundle(out).manifest.states:
-        train_states(calls, out, earlier=out, seed=seed)
+def _encoder_of(last: Bundle | None) -> Encoder | None:
+    """A run without --encoder keeps the one that an earlier run taught."""
+    part = last and last.manifest.topics
+    return load_encoder(last.read(part, ENCODER)) if last and part and ENCODER in part.files else None
+
+
+def _states_in(folder: Path, calls: Corpus, last: Bundle | None, seed: int, llm: LanguageModel | None) -> Bundle:
+    """They get a folder of their own, since two processes must not write one manifest."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if last and last.manifest.states:
+        train_states(calls, folder, earlier=last.folder, seed=seed, llm=llm)
     else:
-        train_states(calls, out, states=min(STATES, max(2, len(utterances_of(calls)) // _TURNS_A_STATE)), seed=seed)
+        count = min(STATES, max(2, len(utterances_of(calls)) // _TURNS_A_STATE))
+        train_states(calls, folder, states=count, seed=seed, llm=llm)
+    return Bundle(folder)

@@ -12,6 +12,7 @@ from turntrack.cli.labels import Count, Encoder, PerCall, show_topics
 from turntrack.cli.options import Corpora, File, Seed, output
 from turntrack.cli.options.groups import with_groups
 from turntrack.cli.options.judging import Judging
+from turntrack.cli.options.llm import Llm
 from turntrack.core.errors import require_extra
 from turntrack.models.bundle import Bundle
 
@@ -38,15 +39,19 @@ def learn(
     signals: Annotated[
         Path | None, Option(metavar="FILE", help="Learn these signals too, from their examples.")
     ] = None,
+    topics: Annotated[
+        Path | None, Option(metavar="FILE", help="Start from your own topics. A name on each line is enough.")
+    ] = None,
+    llm: Llm,
 ) -> None:
-    """Find your calls' topics and states, train both models, and write a report. Needs no labels.
+    """Find your calls' topics and states, learn to track them, and write a report. Needs no labels.
 
     Run it again with new calls, after a review, or after editing the topics file. Topics keep their names, and states
     their ids. It then says what is new, and how the tracker differs from the last.
     """
     require_extra("train", "torch", "learning")
     corpora.inherit(out)
-    corpus = corpora.read(file, judging.columns(by))
+    model, corpus = llm.model(), corpora.read(file, judging.columns(by))
     from turntrack_training import learning
 
     learned = learning.learn(
@@ -60,6 +65,8 @@ def learn(
         title=file.name,
         prepare=corpora.preparer(),
         signals=signals,
+        topics=topics,
+        llm=model,
         **judging.choices,
     )
     if learned.new_calls:
@@ -146,6 +153,3 @@ def restore(folder: Annotated[Path, Argument(metavar="DIR", help="The --out of `
     previous.restore(folder)
     print(f"{folder} holds the previous bundle and report, and {folder / previous.PREVIOUS} those that it had.")
     print("The label file and the topics file are as they were.")
-
-
-COMMANDS = (learn, restore)

@@ -10,7 +10,7 @@ from tests.training.labels.test_label_file import edit, table
 from turntrack import TurntrackError
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.review.decisions import Review
-from turntrack_training.upkeep.labelling import has_own_labels, labelled
+from turntrack_training.upkeep.labelling import Choices, has_own_labels, labelled
 
 
 class Folder:
@@ -22,7 +22,7 @@ class Folder:
         self.topics.write_text("".join(f"{name} = {json.dumps(each)}\n" for name, each in phrases.items()))
 
     def label(self, start=0, end=20):
-        return labelled(self.corpus[start:end], self.labels, None, count=None, per_call=None)
+        return labelled(self.corpus[start:end], self.labels, None, Choices())
 
     def review(self):
         return Review(LabelFile(self.labels), 3)
@@ -100,11 +100,22 @@ def test_checked_calls_follow_the_topics_files_names(folder, names):
 @pytest.mark.parametrize("into", ["BANK", "O"])
 def test_a_new_name_for_a_merged_topic_leaves_the_one_that_took_it_in(folder, into):
     folder.review().rename("HOTEL", into)
+    LabelFile(folder.labels).write_decisions()
     checked = [row for row in table(folder.labels) if row["checked"]]
+    assert checked
     folder.list({name.replace("HOTEL", "STAY"): each for name, each in PHRASES.items()})
     folder.label()
     assert [row for row in table(folder.labels) if row["checked"]] == checked
     assert any(row["tag"] == "B-STAY" for row in table(folder.labels))
+
+
+def test_a_reviews_name_holds_for_a_topic_that_was_only_named(tmp_path):
+    folder = Folder(tmp_path)
+    folder.list({"BANK": [], "HOTEL": [], "RIDE": "a taxi"})
+    folder.label()
+    folder.review().rename("HOTEL", "Stay")
+    folder.label(0, 30)
+    assert folder.names() == {"BANK": "BANK", "HOTEL": "Stay", "RIDE": "RIDE"}
 
 
 def test_a_topic_that_is_added_is_not_taken_for_one_that_was_renamed(folder):

@@ -1,1 +1,1 @@
-"""What `learn` does from its second run on: it takes in new calls, and sets the new tracker against the last."""
+"""The parts of `learn`: it keeps its folder's labels and bundles up, and sets each new tracker against the last."""

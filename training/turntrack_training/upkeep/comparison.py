@@ -54,7 +54,7 @@ class Comparison:
         return sum(move.share for move in self.moves)
 
 
-class Reading:
+class Tracked:
     """A tracker's settled topics for some calls."""
 
     def __init__(self, bundle: Bundle, corpus: Corpus) -> None:
@@ -64,7 +64,7 @@ class Reading:
         self.unseen_tags = [provenance.unseen_tags(call, tags) for call, tags in zip(corpus, self.tags, strict=True)]
 
 
-def compare(old: Reading, new: Reading, corpus: Corpus) -> Comparison:
+def compare(old: Tracked, new: Tracked, corpus: Corpus) -> Comparison:
     pairs = [
         [(topic_of(before), topic_of(after)) for before, after in zip(*tags, strict=True)]
         for tags in zip(old.tags, new.tags, strict=True)
@@ -85,7 +85,7 @@ def compare(old: Reading, new: Reading, corpus: Corpus) -> Comparison:
     return Comparison(len(corpus), added, dropped, moves, _accuracies(old, new, corpus, dropped))
 
 
-def _accuracies(old: Reading, new: Reading, corpus: Corpus, renamed: dict[str, str]) -> Accuracies | None:
+def _accuracies(old: Tracked, new: Tracked, corpus: Corpus, renamed: dict[str, str]) -> Accuracies | None:
     checked = [place for place, call in enumerate(corpus) if is_checked(call)]
     unseen = [place for place in checked if old.unseen_tags[place] and new.unseen_tags[place]]
     if not checked:

@@ -3,18 +3,32 @@
 import logging
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from turntrack.intake.preparation import Preparer
+from turntrack.llm.client import LanguageModel
+from turntrack.models.encoder import Encoder
 from turntrack_training.corpus import Corpus, Dialogue, Utterance, read_corpus
 from turntrack_training.discovery.findings import Labelling
-from turntrack_training.discovery.proposal import apply_topics, propose
-from turntrack_training.discovery.topics import discover
+from turntrack_training.discovery.proposal import apply_topics
+from turntrack_training.discovery.survey import Options
+from turntrack_training.discovery.topics import find_topics
 from turntrack_training.discovery.topics_file import read_notes, read_phrases, topics_path
 from turntrack_training.labels.file.label_file import LabelFile
 from turntrack_training.upkeep.topic_names import TopicNames
 
 log = logging.getLogger(__name__)
+
+
+class Choices(NamedTuple):
+    """The options of `discover`."""
+
+    count: int | None = None
+    per_call: str | None = None
+    encoder: str | None = None
+    seed: int = 0
+    taught: Encoder | None = None  # what `encoder` has taught
+    llm: LanguageModel | None = None
 
 
 class Labelled(NamedTuple):
@@ -43,19 +57,24 @@ def _is_a_trackers(said: Utterance) -> bool:
     return (said.labelled_by or "").startswith("model ")
 
 
-def labelled(calls: Corpus, labels: Path, prepare: Preparer | None, **choices: Any) -> Labelled:
-    """Make the label file, or tag it again if there are new calls or other topics. `choices` are `discover`'s."""
+def labelled(calls: Corpus, labels: Path, prepare: Preparer | None, choices: Choices) -> Labelled:
+    """Make the label file, or tag it again if there are new calls or other topics."""
     topics, new_calls = topics_path(labels), 0
+    found: Labelling | None
     if labels.exists():
-        found, new_calls = _renew(calls, LabelFile(labels), prepare, choices["per_call"])
-        if choices["count"] or (choices["per_call"] and not found):
+        found, new_calls = _renew(calls, LabelFile(labels), prepare, choices)
+        if choices.count or (choices.per_call and not found):
             log.warning("so --count and --per-call are not used")
     else:
         if topics.exists():
             log.info("applying %s", topics)
-            found = propose(calls, topics, labels, per_call=choices["per_call"])
+            if choices.count:
+                log.warning("so --count is not used")
+            notes = read_notes(topics)
+            found = apply_topics(calls, read_phrases(topics), notes, labels, choices.per_call, choices.taught)
         else:
-            found = discover(calls, labels, **choices)
+            options = Options(choices.count, choices.encoder, choices.seed)
+            found = find_topics(calls, labels, choices.per_call, options, choices.llm, choices.taught)
         TopicNames(topics, read_phrases(topics)).note_applied(found)
 
     file = LabelFile(labels)
@@ -68,9 +87,7 @@ def labelled(calls: Corpus, labels: Path, prepare: Preparer | None, **choices: A
     return Labelled(merged, [call for place, call in enumerate(known) if place not in given], found, new_calls)
 
 
-def _renew(
-    calls: Corpus, file: LabelFile, prepare: Preparer | None, per_call: str | None
-) -> tuple[Labelling | None, int]:
+def _renew(calls: Corpus, file: LabelFile, prepare: Preparer | None, choices: Choices) -> tuple[Labelling | None, int]:
     topics = topics_path(file.path)
     new = [call for call, place in zip(calls, file.find(calls), strict=True) if place is None]
     names = TopicNames(topics, read_phrases(topics)) if topics.exists() else None
@@ -83,7 +100,8 @@ def _renew(
     log.info("applying %s to the calls in %s%s", topics, file.path, f", and to {len(new):,} new ones" if new else "")
     phrases = names.reconcile(file)
     # The file's own wording of its calls stays, since a person may have mended it.
-    found = apply_topics([*read_corpus(file.path, prepare), *new], phrases, read_notes(topics), file.path, per_call)
+    every_call = [*read_corpus(file.path, prepare), *new]
+    found = apply_topics(every_call, phrases, read_notes(topics), file.path, choices.per_call, choices.taught)
     names.note_applied(found)
     return found, len(new)
 

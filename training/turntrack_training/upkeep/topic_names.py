@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from turntrack.intake.text import tokenize
+from turntrack.runtime.atomic import replacing
 from turntrack_training.corpus import Dialogue, Utterance
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.topics_file import Phrases
@@ -25,6 +26,7 @@ class _Applied(msgspec.Struct):
 
     phrases: dict[str, list[str]] = {}
     unused: list[str] = []  # the topics that no turn got
+    found: dict[str, list[str]] = {}  # each topic's phrases as they were used, also where it was only described
 
 
 class TopicNames:
@@ -55,9 +57,12 @@ class TopicNames:
         return phrases
 
     def note_applied(self, found: Labelling) -> None:
-        empty = {topic.name for topic in found.topics if not topic.share}
-        unused = [name for name in self._phrases if self._in_labels.get(name, name) in empty]
-        self._path.write_bytes(msgspec.json.encode(_Applied(self._phrases, unused)))
+        by_name = {topic.name: topic for topic in found.topics}
+        topics = {name: topic for name in self._phrases if (topic := by_name.get(self._in_labels.get(name, name)))}
+        unused = [name for name, topic in topics.items() if not topic.share]
+        applied = _Applied(self._phrases, unused, {name: list(topic.phrases) for name, topic in topics.items()})
+        with replacing(self._path) as draft:
+            draft.write_bytes(msgspec.json.encode(applied, enc_hook=str))
 
     def _read_applied(self, topics_file: Path) -> _Applied:
         content = self._path.read_bytes() if self._path.exists() else b""
@@ -85,7 +90,8 @@ class TopicNames:
         turns = Turns([Dialogue("", [Utterance(turn.speaker, turn.text, tokenize(turn.text)) for turn, _ in tagged])])
         called = {}
         for old in sorted(vanished):
-            names = Counter(tagged[row][1] for row in np.flatnonzero(turns.saying(self._applied.phrases[old])))
+            is_said = turns.saying(self._applied.found.get(old, self._applied.phrases[old]))
+            names = Counter(tagged[row][1] for row in np.flatnonzero(is_said))
             for name, uses in names.most_common(1):
                 if 2 * uses > names.total():
                     called[old] = name
