@@ -11,7 +11,7 @@ from turntrack_training.labels import settings
 from turntrack_training.labels.turns import Turns
 
 WORDS_A_CLUSTER = 6  # at the least
-_UNIFORM = 0.5  # the mean cosine between clusters, above which all calls use much the same words
+_UNIFORM = 0.55  # the mean cosine between clusters, above which all calls use much the same words
 STRETCHES = 0  # as a scale: subjects that last only some turns
 
 

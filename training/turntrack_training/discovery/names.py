@@ -70,7 +70,7 @@ def _offered(survey: Survey, cluster: int, reasons: Array) -> list[str]:
     # The meaning of a long turn is mostly that of the things that it mentions, such as a sofa, and not of its reason.
     brevity = min(1, settings.NAME_BRIEF / np.median([len(keywords.said[row]) + 1e-9 for row in own]))
 
-    form = [(" " in phrase) + bool(_tells_a_reason(phrase)) for phrase in phrases]
+    form = [(" " in phrase) + bool(_tells_a_reason(phrase)) * (2 - brevity) for phrase in phrases]
     scores = np.log([*worth_of.values()]) + words + settings.NAME_FORM * np.array(form)
     scores += settings.NAME_MEANING * brevity * nearness
     return [phrases[place] for place in np.argsort(-scores, kind="stable")]

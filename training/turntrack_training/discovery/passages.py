@@ -51,7 +51,7 @@ class Passages:
                 by_words if meanings is None else _mixed(by_words, _by_meaning(turns, weights, meanings, seed), share)
             )
 
-        self._words = words_of(turns, every)
+        self._words = words_of(turns, callers)
         self._callers_say = (callers @ turns.says > _SAID).astype(float) * (turns.content == 1)  # [passage, word]
         # `points` are [passage, axis]. To an encoder all of one trade is alike, so it has no say in what is merged.
         self._compared = _by_words(turns, every, seed)
@@ -103,7 +103,7 @@ class Passages:
         return clusters
 
     def likeness(self, clusters: Array) -> float:
-        """The mean cosine between the words of two clusters."""
+        """The mean cosine between what two clusters' callers say. An agent's script would make any alike."""
         between = _cosines(self._words, clusters)[np.triu_indices(clusters.max() + 1, 1)]
         return float(between.mean()) if between.size else 1.0
 

@@ -18,11 +18,13 @@ def grouped(words: Words, stretches: list[Array]) -> list[Subject]:
     """A stretch is a list of turns. The group that is most talked about comes first."""
     if len(stretches) < LEAST_CALLS or not words.words:
         return []
+    if not _own_words(words, np.concatenate(stretches)).any():  # then no part of them has any, and clustering is slow
+        return []
     subjects = []
     for group in _groups(words, stretches):
         # Every stretch lands in some cluster, so only those that have one of its own words stay.
         having = words.in_turns[np.concatenate(group)]
-        is_own = having.sum(0) >= np.maximum(LEAST_CALLS, _MOSTLY * words.in_turns.sum(0))
+        is_own = _own_words(words, np.concatenate(group))
         has_own = np.add.reduceat(having @ is_own, np.cumsum([0, *map(len, group[:-1])])) > 0
         turns = np.fromiter(chain.from_iterable(compress(group, has_own)), int)
         if len(words.calls.having(turns)) >= LEAST_CALLS:
@@ -30,6 +32,11 @@ def grouped(words: Words, stretches: list[Array]) -> list[Subject]:
     # Turns count beside calls: a subject goes on for many turns, and odd wording for two or three.
     subjects.sort(key=lambda subject: -len(subject.turns) * len(subject.calls))
     return [each for each in subjects[:MOST_GROUPS] if len(each.turns) >= _BESIDE_LARGEST * len(subjects[0].turns)]
+
+
+def _own_words(words: Words, turns: Array) -> Array:
+    """[word]: whether it is mostly said in these turns."""
+    return np.asarray(words.in_turns[turns].sum(0) >= np.maximum(LEAST_CALLS, _MOSTLY * words.in_turns.sum(0)))
 
 
 def _groups(words: Words, stretches: list[Array]) -> list[list[Array]]:
