@@ -2,17 +2,19 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from io import BytesIO
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import msgspec
 from typer import Exit, Option
 
 from turntrack.cli.options import File, Tracking, output
 from turntrack.cli.options.groups import with_groups
+from turntrack.cli.options.llm import Llm
 from turntrack.cli.options.reading import Reading
+from turntrack.core.errors import TurntrackError
 from turntrack.core.updates import Update
 from turntrack.files import stores
 from turntrack.files.job import track_source
@@ -20,7 +22,13 @@ from turntrack.files.wide import writing_wide_rows
 from turntrack.files.writers import Format, writing_updates
 from turntrack.models.bundle import Bundle
 from turntrack.rows.collector import RowCollector
-from turntrack.rows.shapes import COLUMNS, RowKind
+from turntrack.rows.shapes import COLUMNS, Row, RowKind
+
+if TYPE_CHECKING:
+    from turntrack.llm.client import LanguageModel
+
+Write = Callable[[bytes], object]  # takes updates as JSON Lines
+_decode = msgspec.json.Decoder(Update).decode
 
 
 @with_groups
@@ -28,6 +36,7 @@ def track(
     file: File,
     tracking: Tracking,
     reading: Reading,
+    llm: Llm,
     out: Annotated[Path | None, output("FILE", "Write here, in the format of its ending.")] = None,
     output_format: Annotated[Format | None, Option("--format", help="[default: jsonl]")] = None,
     processes: Annotated[int, Option(min=1, max=256, help="Cores to use. The results are the same.")] = 1,
@@ -37,10 +46,12 @@ def track(
 
     A bad record is named on stderr and passed over; the exit status is then 1.
     """
-    refused = 0
+    refused, model = 0, llm.model()
+    if model and rows != RowKind.calls:
+        raise TurntrackError("--llm writes a summary of each call, so it needs --rows calls")
     if rows == RowKind.segments:
         Bundle(tracking.model).topic_part()  # says what is missing, where there would be no row at all
-    with _writing(rows, out, output_format) if rows else writing_updates(out, output_format) as write:
+    with _writing(rows, model, out, output_format) as write:
         for lines, problems in _tracked(file, tracking, reading, processes):
             write(lines)
             refused += len(problems)
@@ -57,12 +68,33 @@ def _tracked(file: Path, tracking: Tracking, reading: Reading, processes: int) -
     return track_source(tracking.source(file, reading), tracking.settings(), processes)
 
 
+def _writing(
+    kind: RowKind | None, model: "LanguageModel | None", out: Path | None, chosen: Format | None
+) -> AbstractContextManager[Write]:
+    if model:
+        return _writing_summaries(model, out, chosen)
+    return _writing_rows(kind, out, chosen) if kind else writing_updates(out, chosen)
+
+
 @contextmanager
-def _writing(kind: RowKind, out: Path | None, chosen: Format | None) -> Iterator[Callable[[bytes], object]]:
-    """Yields a function that takes updates as JSON Lines."""
-    decode = msgspec.json.Decoder(Update).decode
+def _writing_rows(kind: RowKind, out: Path | None, chosen: Format | None) -> Iterator[Write]:
     with closing(RowCollector(kind)) as collector, writing_wide_rows(out, COLUMNS[kind], chosen) as write:
-        yield lambda lines: write(collector.rows(map(decode, BytesIO(lines))))
+        yield lambda lines: write(collector.rows(map(_decode, BytesIO(lines))))
 
 
-COMMANDS = (track,)
+@contextmanager
+def _writing_summaries(model: "LanguageModel", out: Path | None, chosen: Format | None) -> Iterator[Write]:
+    """Call rows, each with what the language model writes from the rows of that call's turns."""
+    from turntrack.llm.summaries import SUMMARY_COLUMNS, summarised
+
+    def ended(lines: bytes) -> Iterator[tuple[Row, list[Row]]]:
+        for update in map(_decode, BytesIO(lines)):
+            said = list(turns.rows([update]))
+            yield from ((row, said) for row in calls.rows([update]))
+
+    with (
+        closing(RowCollector(RowKind.calls)) as calls,
+        closing(RowCollector(RowKind.turns)) as turns,
+        writing_wide_rows(out, {**COLUMNS[RowKind.calls], **SUMMARY_COLUMNS}, chosen) as write,
+    ):
+        yield lambda lines: write(summarised(model, ended(lines)))
