@@ -62,9 +62,10 @@ def proposal(task: Task, out: Path, file: Path) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.discovery", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds NAME/train.jsonl.gz")
-    parser.add_argument("runs", nargs="*", default=list(RUNS), help="a name that ends in + has an encoder")
+    parser.add_argument("runs", nargs="*", default=list(RUNS), help="a name that ends in + has --encoder")
     parser.add_argument("--split", default="train")
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--count", choices=["true", "none"], help="only the runs with the true count, or without one")
     parser.add_argument("--propose", action="store_true", help="score propose, with benchmarks/NAME-phrases.toml")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
@@ -78,7 +79,7 @@ def main() -> None:
                 print(f"{name}: {proposal(task, out, Path(__file__).with_name(f'{name}-phrases.toml'))}", flush=True)
                 out.unlink()
                 continue
-            for count in (task.count, None):
+            for count in {"true": [task.count], "none": [None]}.get(options.count, [task.count, None]):
                 results = []
                 for seed in options.seeds:
                     results.append(discovery(task, out, count, encoder, seed))

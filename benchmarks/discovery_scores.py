@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from turntrack_training.corpus import Corpus, Dialogue, by_dialogue, read_corpus
 MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "hf:sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 NO_TOPICS = ("O", "OPEN", "CLOSE")
+PAIRS = [("HOTEL", "BANK"), ("RESTAURANT", "RIDE"), ("PLANE", "WEATHER")]
 STRAY_TURNS = 5  # multiwoz has a topic with two turns, which is not counted
 
 
@@ -23,9 +25,10 @@ class Run(NamedTuple):
     encoder: str | None = None
 
 
-# A name that ends in a plus has an encoder.
+# A name that ends in a plus has --encoder.
 RUNS = {name: Run(name) for name in ("star", "multiwoz", "spokenwoz", "finance", "crosswoz")}
 RUNS |= {name: Run(name) for name in ("switchboard", "switchboard-joined", "banking", "complaints", "languages")}
+RUNS |= {name: Run(name) for name in ("natcs", "star-single")}
 RUNS |= {"banking+": Run("banking", MINILM), "complaints+": Run("complaints", MINILM)}
 RUNS |= {"languages+": Run("languages", MULTILINGUAL)}
 
@@ -33,7 +36,8 @@ RUNS |= {"languages+": Run("languages", MULTILINGUAL)}
 class Task:
     def __init__(self, file: Path) -> None:
         corpus = read_corpus(file)
-        self.labelled = corpus = _commonest_reasons(corpus) if file.parent.name == "complaints" else corpus
+        derive = {"complaints": _commonest_reasons, "star-single": _in_pairs}.get(file.parent.name, list)
+        self.labelled = corpus = derive(corpus)
         self.by_call = all(said.tag is None for said in utterances_of(corpus))  # spokenwoz names the topic in the id
         self.tags = np.array([said.tag or f"I-{call.id.split('-')[1]}" for call in corpus for said in call.utterances])
         self.topics = topics_of(self.tags.tolist())
@@ -64,6 +68,19 @@ def _commonest_reasons(messages: Corpus) -> list[Dialogue]:
     """Most complaints have no agreed reason, and all but four reasons are rare."""
     reasons = dict(Counter(said.topic for said in utterances_of(messages) if said.topic).most_common(4))
     return [message for message in messages if message.utterances[0].topic in reasons]
+
+
+def _in_pairs(chats: Corpus) -> list[Dialogue]:
+    """Calls in which one topic always follows another. Each is made of two chats that have one topic."""
+    by_topics: dict[frozenset[str | None], list[Dialogue]] = {}
+    for chat in chats:
+        by_topics.setdefault(frozenset(said.topic for said in chat.utterances) - {None, *NO_TOPICS}, []).append(chat)
+    calls = []
+    for pair in PAIRS:
+        for first, second in islice(zip(*(by_topics[frozenset([topic])] for topic in pair), strict=False), 100):
+            said = [turn for turn in first.utterances if turn.topic != "CLOSE"]
+            calls.append(replace(first, utterances=said + [turn for turn in second.utterances if turn.topic != "OPEN"]))
+    return calls
 
 
 def _edges_as_main_topic(call: list[str]) -> list[str]:

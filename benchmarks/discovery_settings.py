@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -9,10 +10,12 @@ from unittest.mock import patch
 from benchmarks.discovery_scores import RUNS, Task, topics_of
 from benchmarks.few_labels import mostly_unlabelled
 from turntrack_training.corpus import utterances_of
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering import clusters, described, passages, stretches
 from turntrack_training.discovery.proposal import label
 from turntrack_training.discovery.survey import Options, Survey
 from turntrack_training.discovery.topics_file import read_phrases
-from turntrack_training.labels import settings
+from turntrack_training.labels import settings as tagger_settings
 from turntrack_training.scoring.scores import tag_f
 from turntrack_training.topics.few_labels.teacher import taught
 
@@ -33,7 +36,12 @@ TAKEN_OUT: dict[str, tuple[object, str]] = {
     "PASSAGES": ((40,), "switchboard-joined"),
     "NEIGHBOURS": (1, "banking banking+"),
     "PULLS": (1, "banking banking+"),
-    "SHORT_CALL": (0, "banking+ complaints+"),
+    "SHORT_CALL": (0, "banking complaints"),
+    "MEANING": (0, "banking complaints"),
+    "SHARED": (NEVER, "spokenwoz:free"),
+    "OWN_WORD": (0, "spokenwoz:free finance:free"),
+    "CONTINUES": (-NEVER, "star-single:free"),
+    "SAME_MEANING": (1, "star:free multiwoz:free"),
     "MANY_TOPICS": (NEVER, "banking banking+"),
     "ALIKE": (1, "spokenwoz:free switchboard:free"),
     "RECUTS": (0, "switchboard-joined"),
@@ -83,7 +91,7 @@ def outcome(folder: Path, run: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.discovery_settings", description=__doc__)
     parser.add_argument("folder", type=Path, help="holds NAME/train.jsonl.gz")
-    parser.add_argument("names", nargs="*", default=[name for name in vars(settings) if name.isupper()])
+    parser.add_argument("names", nargs="*", default=list(TAKEN_OUT))
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     usual = cache(outcome)
@@ -91,7 +99,10 @@ def main() -> None:
         value, runs = TAKEN_OUT[name]
         for run in runs.split():
             before = usual(options.folder, run)
-            with patch.object(settings, name, value):
+            with ExitStack() as patches:
+                for module in (settings, tagger_settings, clusters, described, passages, stretches):
+                    if hasattr(module, name):  # a module that imports a setting by its name has a copy of it
+                        patches.enter_context(patch.object(module, name, value))
                 print(f"{name} = {value}, {run}: from {before} to {outcome(options.folder, run)}", flush=True)
 
 

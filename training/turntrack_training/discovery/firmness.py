@@ -8,10 +8,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from turntrack_training.chain import Array
-from turntrack_training.discovery.clusters import clusters_at
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.clusters import clusters_at
 from turntrack_training.discovery.findings import Labelling
 from turntrack_training.discovery.survey import Survey
-from turntrack_training.labels import settings
 from turntrack_training.labels.turns import Turns
 
 FIRM, FIRM_TOPIC = 0.8, 0.6  # a small topic is harder to find again in half of the calls

@@ -10,8 +10,8 @@ import numpy as np
 from turntrack.llm.client import LanguageModel
 from turntrack.llm.names import Group, topic_names
 from turntrack_training.chain import Array
+from turntrack_training.discovery import settings
 from turntrack_training.discovery.survey import Survey
-from turntrack_training.labels import settings
 from turntrack_training.labels.edges import NO_TOPICS
 from turntrack_training.labels.turns import Turns
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from turntrack_training.chain import Array
+from turntrack_training.discovery import settings
 from turntrack_training.keywords import Keywords
-from turntrack_training.labels import settings
 from turntrack_training.labels.turns import Turns
 
 MAX_PHRASES = 15

@@ -11,16 +11,16 @@ from turntrack.intake.privacy.lexicon import looks_personal
 from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus
-from turntrack_training.discovery.clusters import Clusters, change_rate, find_clusters
-from turntrack_training.discovery.described import described_clusters
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.clusters import Clusters, change_rate, find_clusters
+from turntrack_training.discovery.clustering.described import described_clusters
+from turntrack_training.discovery.clustering.passages import WHOLE
+from turntrack_training.discovery.clustering.stretches import smoothed
+from turntrack_training.discovery.clustering.vectors import meanings_of
 from turntrack_training.discovery.findings import LINE_CHARS, one_line
-from turntrack_training.discovery.passages import WHOLE
 from turntrack_training.discovery.phrases import Phrasebook
-from turntrack_training.discovery.stretches import smoothed
-from turntrack_training.discovery.vectors import meanings_of
 from turntrack_training.encoder.choice import encoder_for
 from turntrack_training.keywords import Keywords
-from turntrack_training.labels import settings
 from turntrack_training.labels.turns import Parts, Turns, weighed
 
 ONE, SEVERAL = "one", "several"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from turntrack_training.chain import Array
-from turntrack_training.labels import settings
+from turntrack_training.discovery import settings
 from turntrack_training.labels.edges import CLOSE, EDGE_TURNS, OTHER, closing, opening
 from turntrack_training.labels.tagger import CERTAIN, Clues, beliefs, lasting_words
 from turntrack_training.labels.turns import Turns, mean_of

@@ -44,7 +44,7 @@ def _groups(words: Words, stretches: list[Array]) -> list[list[Array]]:
     from scipy.sparse.csgraph import connected_components  # these are slow to import, and most reports need none
     from sklearn.preprocessing import normalize
 
-    from turntrack_training.discovery.clusters import find_clusters
+    from turntrack_training.discovery.clustering.clusters import find_clusters
     from turntrack_training.labels.turns import Turns
 
     said = utterances_of(words.calls.corpus)

@@ -20,7 +20,7 @@ from turntrack.core.reading import is_reason
 from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus, Dialogue, by_dialogue, utterances_of
-from turntrack_training.discovery.stretches import lasting_directions
+from turntrack_training.discovery.clustering.stretches import lasting_directions
 from turntrack_training.labels import settings
 from turntrack_training.labels.file.records import MACHINE
 from turntrack_training.labels.tagger import Clues, beliefs

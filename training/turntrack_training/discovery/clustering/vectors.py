@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
-from turntrack_training.labels import settings
+from turntrack_training.discovery import settings
 from turntrack_training.labels.turns import Turns
 
 FITTED_POINTS = 10_000

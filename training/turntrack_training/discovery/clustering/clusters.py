@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from turntrack_training.chain import Array
-from turntrack_training.discovery.passages import WHOLE, Passages
-from turntrack_training.discovery.stretches import cluster_stretches, smoothed
-from turntrack_training.labels import settings
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.passages import WHOLE, Passages
+from turntrack_training.discovery.clustering.stretches import cluster_stretches, smoothed
+from turntrack_training.labels.settings import LONG_CALL
 from turntrack_training.labels.turns import Turns
 
 WORDS_A_CLUSTER = 6  # at the least
@@ -70,7 +71,7 @@ def change_rate(turns: Turns, clusters: Clusters) -> float:
 
 def _scale_within(turns: Turns) -> float:
     """In long calls, the size at which a passage best foretells the next, unless that is the smallest."""
-    if np.median(turns.layout.total(turns.says.sum(1))) < settings.LONG_CALL:
+    if np.median(turns.layout.total(turns.says.sum(1))) < LONG_CALL:
         return STRETCHES
     size = max(settings.PASSAGES, key=lambda size: Passages(turns, size).persistence())
     return STRETCHES if size == settings.PASSAGES[0] else size

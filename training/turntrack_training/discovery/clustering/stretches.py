@@ -8,8 +8,15 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from turntrack_training.chain import Array, Chain, smooth
-from turntrack_training.discovery.vectors import k_means, merge_closest, principal, slow_directions, weighted_by_rarity
-from turntrack_training.labels import settings
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.vectors import (
+    k_means,
+    merge_closest,
+    principal,
+    slow_directions,
+    weighted_by_rarity,
+)
+from turntrack_training.labels.settings import STAY
 from turntrack_training.labels.turns import Sparse, Turns, mean_of
 
 _FAR = 40  # turns
@@ -114,12 +121,12 @@ class Stretches:
         self._drop(step)
 
     def _drop(self, cluster: int) -> None:
-        self._assign(smoothed(self._turns, np.delete(self._evidence, cluster, 1), 1 - settings.STAY))
+        self._assign(smoothed(self._turns, np.delete(self._evidence, cluster, 1), 1 - STAY))
         self._refine(1)
 
     def _refine(self, rounds: int) -> None:
         for _ in range(rounds):
-            clusters = smoothed(self._turns, self._evidence, 1 - settings.STAY)
+            clusters = smoothed(self._turns, self._evidence, 1 - STAY)
             if len(np.unique(clusters)) >= (self._count or 1):
                 self._assign(clusters)
 

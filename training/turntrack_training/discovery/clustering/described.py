@@ -15,10 +15,11 @@ from turntrack.intake.text import to_words, tokenize
 from turntrack.models.encoder import Encoder
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Dialogue
-from turntrack_training.discovery.clusters import Clusters
-from turntrack_training.discovery.passages import WHOLE, Passages, reason_weights, words_of
-from turntrack_training.discovery.vectors import meanings_of
-from turntrack_training.labels import settings
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.clusters import Clusters
+from turntrack_training.discovery.clustering.passages import WHOLE, Passages, reason_weights, words_of
+from turntrack_training.discovery.clustering.vectors import meanings_of
+from turntrack_training.labels.settings import SENTENCE
 from turntrack_training.labels.turns import Turns
 
 _STEM = 5  # letters
@@ -35,7 +36,7 @@ def described_clusters(
     points = Passages(segments, WHOLE, seed, meanings).points
     # The caller's first sentences say most of a segment's subject.
     weights = reason_weights(segments, clusters.weights * np.where(turns.by_caller, 1, 0.3))
-    weighted = sparse.csr_array(segments.by_call * (weights * np.minimum(1, turns.says.sum(1) / settings.SENTENCE)))
+    weighted = sparse.csr_array(segments.by_call * (weights * np.minimum(1, turns.says.sum(1) / SENTENCE)))
     fits = words_of(turns, weighted) @ _shared_words(turns, descriptions).T / 2  # [segment, topic]
     if encoder and meanings is not None:
         fits += normalize(weighted @ meanings) @ encoder.of_texts(descriptions).T

@@ -9,7 +9,8 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 from turntrack_training.chain import Array
-from turntrack_training.discovery.vectors import (
+from turntrack_training.discovery import settings
+from turntrack_training.discovery.clustering.vectors import (
     drawn_together,
     in_common,
     k_means,
@@ -17,8 +18,8 @@ from turntrack_training.discovery.vectors import (
     principal,
     weighted_by_rarity,
 )
-from turntrack_training.labels import settings
 from turntrack_training.labels.edges import so_far
+from turntrack_training.labels.settings import SENTENCE
 from turntrack_training.labels.turns import MIN_CALLS, Sparse, Turns
 
 WHOLE = math.inf  # as a passage's size, in words
@@ -55,7 +56,7 @@ class Passages:
         self._callers_say = (callers @ turns.says > _SAID).astype(float) * (turns.content == 1)  # [passage, word]
         # `points` are [passage, axis]. To an encoder all of one trade is alike, so it has no say in what is merged.
         self._compared = _by_words(turns, every, seed)
-        if size == WHOLE and np.median(agents @ words) >= settings.SENTENCE:
+        if size == WHOLE and np.median(agents @ words) >= SENTENCE:
             shared = in_common(points_of(callers), points_of(agents), settings.SHARED)
             self.points = self._compared = _mixed(self._compared, shared, share)
         else:
@@ -113,7 +114,7 @@ def reason_weights(turns: Turns, counted: Array) -> Array:
     sizes = turns.says.sum(1)
     content = np.minimum(sizes, 8) * counted
     progress = (so_far(content, turns.layout) - content) / (turns.layout.total(content)[turns.layout.owner] + 1e-9)
-    return np.asarray(counted * np.exp(-progress) * np.minimum(1, sizes / settings.SENTENCE))
+    return np.asarray(counted * np.exp(-progress) * np.minimum(1, sizes / SENTENCE))
 
 
 def words_of(turns: Turns, weights: Sparse) -> Sparse:
@@ -127,7 +128,7 @@ def _by_words(turns: Turns, weights: Sparse, seed: int) -> Array:
 
 def _by_meaning(turns: Turns, weights: Sparse, meanings: Array, seed: int) -> Array:
     # A vector has its full length however little was said, so short turns are weighted down once more.
-    means = normalize(weights @ (meanings * np.minimum(1, turns.says.sum(1) / settings.SENTENCE)[:, None] ** 2))
+    means = normalize(weights @ (meanings * np.minimum(1, turns.says.sum(1) / SENTENCE)[:, None] ** 2))
     return np.asarray(normalize(principal(means - means.mean(0), settings.DIMENSIONS, seed)))
 
 

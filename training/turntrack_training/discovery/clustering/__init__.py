@@ -1,0 +1,1 @@
+"""Puts turns into groups that share a subject. `clusters.py` chooses between the two methods."""
