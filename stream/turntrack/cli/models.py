@@ -80,7 +80,7 @@ def train_states(
     out: Out,
     corpora: Corpora,
     llm: Llm,
-    states: Annotated[str | None, Option(metavar="J", help="How many, or auto. [default: 20, or as before]")] = None,
+    states: Annotated[str | None, Option(metavar="J", help="How many, or auto. [default: 24, or as before]")] = None,
     arch: Annotated[str, Option(help="hssm, or hsm for the model without transitions.")] = "hssm",
     method: Annotated[str, Option(help="exact, or paper for contrastive divergence or SAP.")] = "exact",
     restarts: Annotated[int | None, Option(min=1, help="Starts to choose the best of.")] = None,

@@ -5,7 +5,7 @@ from turntrack.intake.preparation import Preparer
 from turntrack.models.bundle import State
 from turntrack_training.corpus import Dialogue, Utterance
 from turntrack_training.keywords import Keywords
-from turntrack_training.states.bags import Lexicon
+from turntrack_training.states.bags import StateLexicon
 from turntrack_training.states.naming.describing import describe
 from turntrack_training.states.naming.names import names_within
 
@@ -22,7 +22,7 @@ def corpus_of(calls):
 def described(calls, earlier=None):
     """The nth turn of each call is in state n."""
     corpus = corpus_of(calls)
-    lexicon, found = Lexicon.of(corpus), np.tile(np.eye(len(calls[0])), (len(calls), 1))
+    lexicon, found = StateLexicon.of(corpus), np.tile(np.eye(len(calls[0])), (len(calls), 1))
     return describe(corpus, lexicon, lexicon.bags(corpus), found, earlier or {})
 
 

@@ -111,5 +111,5 @@ def test_a_state_that_did_not_persist_gives_up_its_id():
 
 
 def test_too_little_text_gets_a_message(tmp_path):
-    with pytest.raises(TurntrackError, match="cannot show 20 states"):
+    with pytest.raises(TurntrackError, match="cannot show 24 states"):
         train_states(write_lines(tmp_path / "a.jsonl", made_up(2)), tmp_path / "out")

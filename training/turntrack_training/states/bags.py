@@ -68,7 +68,7 @@ class Bags:
         return [self.take(np.arange(start, min(start + size, len(self)))) for start in range(0, len(self), size)]
 
 
-class Lexicon:
+class StateLexicon:
     """A state model's words and speakers. Column 0 counts every unknown word."""
 
     def __init__(self, shares: dict[str, float], speakers: list[str]) -> None:
@@ -77,7 +77,7 @@ class Lexicon:
         self.words = ["", *shares]
 
     @classmethod
-    def of(cls, corpus: Corpus) -> "Lexicon":
+    def of(cls, corpus: Corpus) -> "StateLexicon":
         calls = [[word for utterance in dialogue.utterances for word in utterance.words] for dialogue in corpus]
         return cls(word_shares(calls, 3, MAX_WORDS), common_speakers(corpus))
 

@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 import torch
-from scipy.stats import kendalltau
 
 from turntrack_training.chain import Array, Layout
 from turntrack_training.states.bags import Bags
@@ -40,4 +39,10 @@ def ordering_tau(model: Orders, bags: Bags, seed: int = 0, sessions: int = SESSI
         scores = np.asarray(score(candidates.ravel(), Layout(np.full(len(growing) * size, size)))).reshape(-1, size)
         for row, dialogue in enumerate(growing):
             orders[dialogue] = candidates[row, scores[row].argmax()]
-    return float(np.mean([kendalltau(truth[order], np.arange(len(order))).statistic for order in orders]))
+    return float(np.mean([_kendalls_tau(truth[order]) for order in orders]))
+
+
+def _kendalls_tau(places: Array) -> float:
+    """The share of pairs that are in order, less the share that are not. SciPy's takes longer to import than to run."""
+    earlier, later = np.triu_indices(len(places), 1)
+    return float(np.sign(places[later] - places[earlier]).mean())

@@ -1,7 +1,6 @@
 """The measures by which state models are judged."""
 
 import numpy as np
-from sklearn.metrics import normalized_mutual_info_score
 
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus, utterances_of
@@ -15,9 +14,11 @@ def nmi(corpus: Corpus, posteriors: Array) -> float | None:
     """Between the likeliest state and the dialogue act, on the turns that have one."""
     acts = np.array([utterance.act or "" for utterance in utterances_of(corpus)])
     labelled = acts != ""
-    return (
-        float(normalized_mutual_info_score(acts[labelled], posteriors[labelled].argmax(1))) if labelled.any() else None
-    )
+    if not labelled.any():
+        return None
+    from sklearn.metrics import normalized_mutual_info_score  # slow to import, and few corpora have acts
+
+    return float(normalized_mutual_info_score(acts[labelled], posteriors[labelled].argmax(1)))
 
 
 def score(corpus: Corpus, bags: Bags, model: Orders, log_likelihood: float, live: Array, hindsight: Array) -> Scores:

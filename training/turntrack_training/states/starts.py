@@ -23,6 +23,7 @@ ROUNDS = 15
 PLACES = 8
 LABEL_PRIOR = 0.5  # pseudo-counts for a speaker or a place in a state
 BARRED = -1e4  # nats for a party's turn in another party's state, which no words make up for
+_NEGLIGIBLE = 0.1  # of the mean size of a state
 _LAST_RESORT = 1e12  # nats for joining two parties' states
 
 
@@ -95,10 +96,8 @@ def _fresh(bags: Bags, count: int, rng: np.random.Generator) -> Start:
     place = (layout.depth + 0.5) / layout.lengths[layout.owner]
     distance = np.abs(place[:, None] - (np.arange(many) + 0.5) / many)
     places = np.eye(PLACES)[(place * PLACES).astype(int)]
-    states = by_party(
-        bags, refined(bags, softmax(rng.normal(size=distance.shape) - 10 * distance), places).states, count
-    )
-    states = refined(bags, merged(bags, states, count, places), places).states
+    states = refined(bags, softmax(rng.normal(size=distance.shape) - 10 * distance), places).states
+    states = refined(bags, merged(bags, by_party(bags, states, count), count, places), places).states
     return refined(bags, states, bags.speakers, 3)
 
 
@@ -108,11 +107,18 @@ def best_start(bags: Bags, count: int, seed: int, restarts: int = RESTARTS) -> S
     return max(starts, key=lambda start: start.log_likelihood)
 
 
-def start_from(bags: Bags, states: Array, count: int, seed: int) -> Start:
-    """From an earlier model's view of these turns, with its largest states split or its most alike ones merged."""
-    rng = np.random.default_rng(seed)
+def start_from(bags: Bags, states: Array, count: int) -> Start:
+    """From an earlier model's view of these turns, with its most alike states merged or its largest ones split.
+
+    A state is split into its earlier and its later turns.
+    """
+    states = by_party(bags, states, count)
+    states = merged(bags, states, min(count, (states.mean(0) > _NEGLIGIBLE / states.shape[1]).sum()))
+    by_depth = bags.layout.depth.argsort(kind="stable")
     while states.shape[1] < count:
-        largest = states.sum(0).argmax()
-        states = np.c_[states, states[:, largest] * rng.random(len(states))]
-        states[:, largest] -= states[:, -1]
-    return refined(bags, merged(bags, by_party(bags, states, count), count), bags.speakers)
+        largest = states[:, states.sum(0).argmax()]
+        later = np.zeros(len(states))
+        later[by_depth] = largest[by_depth] * (largest[by_depth].cumsum() > largest.sum() / 2)
+        largest -= later
+        states = np.c_[states, later]
+    return refined(bags, states, bags.speakers)

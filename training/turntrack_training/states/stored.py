@@ -10,7 +10,7 @@ from turntrack.models.states import StateModel
 from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus
 from turntrack_training.staging import as_turns
-from turntrack_training.states.bags import Lexicon
+from turntrack_training.states.bags import StateLexicon
 from turntrack_training.states.hssm import HSSM
 from turntrack_training.states.prediction import OwnTopic
 
@@ -25,9 +25,9 @@ def weights_file(model: HSSM, own_topic: OwnTopic) -> bytes:
     return content.getvalue()
 
 
-def load(bundle: Bundle) -> tuple[Lexicon, HSSM, OwnTopic]:
+def load(bundle: Bundle) -> tuple[StateLexicon, HSSM, OwnTopic]:
     part = bundle.state_part()
-    lexicon = Lexicon(bundle.word_shares(part), part.speakers)
+    lexicon = StateLexicon(bundle.word_shares(part), part.speakers)
     arrays = np.load(io.BytesIO(bundle.read(part, WEIGHTS)))
 
     def fill(module: torch.nn.Module) -> None:

@@ -13,14 +13,14 @@ from turntrack_training.chain import Array, forward, from_counts, log_length
 from turntrack_training.corpus import Corpus, CorpusLike, as_corpus, split
 from turntrack_training.staging import require_agreement, staged, vocabulary_file
 from turntrack_training.states import fitting, starts, stored
-from turntrack_training.states.bags import Bags, Lexicon
+from turntrack_training.states.bags import Bags, StateLexicon
 from turntrack_training.states.live import Live
 from turntrack_training.states.naming import describing
 from turntrack_training.states.naming.fit import NameFit
 from turntrack_training.states.prediction import OwnTopic
 
 log = logging.getLogger(__name__)
-STATES = 20
+STATES = 24
 WINDOW = 10  # turns from which a call's state is found again under a new bundle
 CANDIDATES = (40, 30, 25, 20, 15, 12, 10, 8, 6, 5, 4, 3, 2)
 ENOUGH = 0.85
@@ -54,7 +54,7 @@ def train_states(
     lexicon, bags = read_bags(corpus, count)
     old = stored.served(before, corpus) if before else None
     if before and old is not None and _can_read(before, lexicon, bags):
-        start = starts.start_from(bags, old, count, seed)
+        start = starts.start_from(bags, old, count)
     else:
         start = starts.best_start(bags, count, seed, restarts or starts.RESTARTS)
     model = fitting.fit(bags, start, recipe, seed)
@@ -102,7 +102,7 @@ def _with_states(folder: Path) -> Bundle | None:
     return bundle if bundle and bundle.manifest.states else None
 
 
-def _can_read(bundle: Bundle, lexicon: Lexicon, bags: Bags) -> bool:
+def _can_read(bundle: Bundle, lexicon: StateLexicon, bags: Bags) -> bool:
     """Whether its state model knows most words of these calls. One for another language would be a poor start."""
     known, uses = bundle.word_shares(bundle.state_part()), bags.counts.sum(0)[1:]
     return bool(uses[[word in known for word in lexicon.shares]].sum() > _KNOWN_SHARE * uses.sum())
@@ -128,10 +128,10 @@ def _recipe(arch: str, method: str) -> fitting.Recipe:
     return fitting.DEFAULT if (arch, method) == ("hssm", "exact") else fitting.Recipe(arch == "hssm", method == "exact")
 
 
-def read_bags(corpus: Corpus, states: int) -> tuple[Lexicon, Bags]:
+def read_bags(corpus: Corpus, states: int) -> tuple[StateLexicon, Bags]:
     if not 2 <= states <= MAX_STATES:
         raise TurntrackError(f"the number of states must be from 2 to {MAX_STATES}")
-    lexicon = Lexicon.of(corpus)
+    lexicon = StateLexicon.of(corpus)
     if not lexicon.shares:
         raise TurntrackError("no word recurs across the dialogues: give more of them")
     bags = lexicon.bags(corpus)
@@ -147,7 +147,7 @@ def suggest_states(corpus: Corpus, seed: int = 0) -> int:
     held_out, start = lexicon.bags(dev), starts.best_start(bags, CANDIDATES[0], seed, 1)
     scores = {}
     for count in (*CANDIDATES, 1):
-        start = starts.start_from(bags, start.states, count, seed)
+        start = starts.start_from(bags, start.states, count)
         chain, evidence = (
             from_counts(start.transitions),
             held_out.counts @ np.log(starts.word_models(bags, start.states)).T,

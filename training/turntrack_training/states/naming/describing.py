@@ -1,5 +1,6 @@
 """Describes the states that training found: who speaks in each, which step they take, and in which words."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from turntrack_training.chain import Array
 from turntrack_training.corpus import Corpus
 from turntrack_training.encoder.choice import is_english
 from turntrack_training.keywords import Keywords
-from turntrack_training.states.bags import Bags, Lexicon
+from turntrack_training.states.bags import Bags, StateLexicon
 from turntrack_training.states.naming.names import EITHER, OURS, QUOTATION, TELLING_WORDS, free_name, head_of, who
 from turntrack_training.states.naming.steps import usual_step
 
@@ -21,7 +22,7 @@ _SHOWN_LINES = 8  # to a language model
 
 
 def describe(
-    corpus: Corpus, lexicon: Lexicon, bags: Bags, found: Array, earlier: Mapping[int, State]
+    corpus: Corpus, lexicon: StateLexicon, bags: Bags, found: Array, earlier: Mapping[int, State]
 ) -> tuple[list[State], Array, Keywords]:
     """The states, from each turn's shares in them, and [turn, state]: the turns that each name is true of.
 
@@ -34,14 +35,15 @@ def describe(
 
     keywords, has_steps, path = Keywords(corpus, is_known), is_english(corpus), found.argmax(1)
     reserved = {name: number for number, old in earlier.items() for name in [old.name, *old.former_names]}
-    states, is_true = [], np.zeros(found.shape, bool)
+    states, is_true, used = [], np.zeros(found.shape, bool), defaultdict[str, list[str | None]](list)
     for number, shares in enumerate(found.T):
         turns = np.flatnonzero(path == number)
         by_speaker = zip(lexicon.speakers, shares @ bags.speakers, strict=True)
         speaker = next((name for name, n in by_speaker if n > _ONE_SPEAKER * shares.sum()), EITHER)
         step, is_true[turns, number] = None, True
         if has_steps and len(turns):
-            step, is_true[turns, number] = usual_step(speaker, [keywords.texts[turn] for turn in turns])
+            step, is_true[turns, number] = usual_step(speaker, [keywords.texts[turn] for turn in turns], used[speaker])
+        used[speaker].append(step)
         taken = [name for name, owner in reserved.items() if owner != number]
         name, words = free_name(speaker, step, keywords, turns, None, taken), keywords.best(turns, TELLING_WORDS)
         state = State(name=name, named_by=OURS, words=words, speaker=speaker, share=round(shares.mean(), 4))

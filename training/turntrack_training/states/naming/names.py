@@ -14,7 +14,9 @@ EITHER = "either"
 TELLING_WORDS = 8
 LONGEST_NAME = 64
 _SAMPLED_TURNS = 500
-_LEAST_USE = 0.12  # the share of a state's turns that must have a word, for it to be in the name
+# The share of a state's turns that must have a word: for any name, for a noun after a step, and for another word there.
+_LEAST_USE, _USE_WITH_STEP, _NEARLY_ALL = 0.12, 0.2, 0.9
+_FEW_WORDS = 5  # in a turn
 _NOUN_SHARE = 0.2  # of the turns with a word, those in which it must end a noun phrase, for it to count as a noun
 _AFTER_ARTICLE = re.compile(r"\b(?:an?|the|my|y?our|what|which) (?=(\w+)(?: (\w+))?(?: (\w+))?)")
 
@@ -53,14 +55,18 @@ def free_name(
     head = f"{who(speaker)} {step}" if step else who(speaker)
     sample = turns[:: 1 + len(turns) // _SAMPLED_TURNS].tolist()
     uses = Counter(word for turn in sample for word in dict.fromkeys(keywords.said[turn]))
-    usual = [word for word, n in uses.most_common() if n >= _LEAST_USE * len(sample) and word not in head.split()]
-    words = [word for word in keywords.best(turns, 3 * TELLING_WORDS, among) if word in usual]
+    telling = [word for word in keywords.best(turns, 3 * TELLING_WORDS, among) if word[:5] not in head]
+    words = [word for word in telling if uses[word] >= (_USE_WITH_STEP if step else _LEAST_USE) * len(sample)]
     as_noun = Counter(word for turn in sample for word in set(_nouns(keywords.texts[turn], keywords.function_words)))
     nouns = [word for word in words if as_noun[word] >= _NOUN_SHARE * uses[word]]  # "account" says more than "provide"
-    words = nouns + [word for word in words if word not in nouns]
-    if not (step or words):  # a state of "uh-huh" has no keywords
+    if step:
+        words = nouns or [word for word in words if uses[word] >= _NEARLY_ALL * len(sample)]
+    elif words:
+        words = list(dict.fromkeys([*nouns, *words]))
+    elif uses.total() <= _FEW_WORDS * len(sample):  # a state of "uh-huh" has no keywords
+        usual = (word for word, n in uses.most_common() if n >= _LEAST_USE * len(sample))
         words = [word for word in usual if word in keywords.function_words]
-    return next(name for name in _names(head, words, min(2, len(nouns)) if step else 3) if name not in taken)
+    return next(name for name in _names(head, words, 2 if step else 3) if name not in taken)
 
 
 def _nouns(text: str, function_words: Collection[str]) -> Iterator[str]:

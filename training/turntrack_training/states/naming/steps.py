@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -24,20 +24,23 @@ _LEAST_CHANCE = 0.3
 _OPENERS = "Please|Thanks?|Can|Could|May|Would|Is|Are|Do|Have|Let|So|If|The|This|It|We|Your?|My|What|When|How|Sorry"
 _SENTENCE_END = re.compile(rf"(?<=[.?!])\s+|\s+(?=(?:{_OPENERS})\b|I(?: will| can see|'ll)\b)")
 _STEPS = tomllib.loads(files(__package__).joinpath("steps.toml").read_text("utf-8"))
+_BROADER: dict[str, list[str]] = _STEPS["broader"]
 
 
-def usual_step(speaker: str, turns: Sequence[str]) -> tuple[str | None, Array]:
-    """The step that most of these turns take, and which of them do. Without one, all the turns count."""
+def usual_step(speaker: str, turns: Sequence[str], used: Collection[str | None] = ()) -> tuple[str | None, Array]:
+    """The step that most of these turns take, and which of them do. Without one, all the turns count.
+
+    Of two steps that are as exact, one that the speaker's other states have not `used` is better.
+    """
     taken = _reader(Roles().of(speaker)).steps_of(turns)
-    nobody = np.zeros(len(turns), bool)
-    broader = {name: np.any([taken.get(step, nobody) for step in own], 0) for name, own in _STEPS["broader"].items()}
-    main = {step: rows for step, rows in taken.items() if step not in _MINOR_STEPS}
-    broader_main = {name: rows for name, rows in broader.items() if set(_STEPS["broader"][name]) <= main.keys()}
-    for choices in filter(None, (main, broader_main, taken, broader)):
-        best = max(choices, key=lambda step: choices[step].sum())
-        if choices[best].mean() > 1 / 2:
-            return best, choices[best]
-    return None, ~nobody
+    if usual := [step for step, rows in taken.items() if rows.mean() > 1 / 2]:
+        best = min(usual, key=lambda step: (_is_minor(step), step in _BROADER, step in used, -taken[step].sum()))
+        return best, taken[best]
+    return None, np.ones(len(turns), bool)
+
+
+def _is_minor(step: str) -> bool:
+    return any(own in _MINOR_STEPS for own in _BROADER.get(step, [step]))
 
 
 class _StepReader:
@@ -62,9 +65,13 @@ class _StepReader:
         """For each step, whether each turn has a sentence that takes it."""
         sentences = [_SENTENCE_END.split(turn.strip()) for turn in turns]
         chances = self._model.predict_proba(self._features([tokenize(text) for turn in sentences for text in turn]))
-        is_taken = chances >= np.maximum(_LEAST_CHANCE, chances.max(1, keepdims=True))
-        by_turn = np.logical_or.reduceat(is_taken, np.cumsum([0, *map(len, sentences[:-1])]))
-        return dict(zip(self._model.classes_.tolist(), by_turn.T, strict=True))
+        steps = self._model.classes_.tolist()
+        is_taken = dict(zip(steps, (chances >= chances.max(1, keepdims=True).clip(_LEAST_CHANCE)).T, strict=True))
+        for name, own in _BROADER.items():
+            if (columns := np.isin(steps, own)).sum() > 1:
+                is_taken[name] = chances[:, columns].sum(1) > 1 / 2
+        firsts = np.cumsum([0, *map(len, sentences[:-1])])
+        return {step: np.logical_or.reduceat(rows, firsts) for step, rows in is_taken.items()}
 
 
 @cache
