@@ -15,6 +15,7 @@ from turntrack.models.bundle import Bundle
 from turntrack.models.topics import TopicModel
 from turntrack.models.waves import Array
 from turntrack_training.corpus import Corpus, read_corpus, utterances_of
+from turntrack_training.encoder.choice import encoder_for
 from turntrack_training.speech import as_speech
 from turntrack_training.topics import served
 from turntrack_training.topics.architectures import Neural
@@ -50,7 +51,7 @@ def left_out(topic: str, train: Corpus, test: Corpus) -> tuple[float, float]:
     """
     without, dev = with_dev([call for call in train if all(said.topic != topic for said in call.utterances)], None, 0)
     coder = Coder(without, tags_of(without), Neural(), 0)
-    found = fit_familiarity(coder.vocabulary, without, dev).chances(test)
+    found = fit_familiarity(coder.vocabulary, encoder_for(without), without, dev).chances(test)
     strange = np.array([said.topic == topic for said in utterances_of(test)])
     return roc_auc_score(strange, found), float((found[strange] >= UNFAMILIAR_FROM).mean())
 

@@ -17,7 +17,7 @@ from turntrack.models.topics import TopicModel
 from turntrack_training import evaluate, read_corpus, staging, train_topics
 from turntrack_training.topics import architectures, export, served, trainer, training
 from turntrack_training.topics.comparisons.table import compare_topics
-from turntrack_training.topics.network import Encoder, Words
+from turntrack_training.topics.network import Convolution, WordVectors
 from turntrack_training.topics.vectors import word_vectors
 
 
@@ -59,13 +59,13 @@ def test_pytorch_on_whole_dialogues_equals_onnx_turn_by_turn(
 
 def test_the_table_lookup_is_a_convolution_with_the_same_gradients():
     torch.manual_seed(0)
-    encoder = Encoder(9, architectures.Neural(dimensions=4, widths=(1, 3), filters=5))
+    encoder = Convolution(9, architectures.Neural(dimensions=4, widths=(1, 3), filters=5))
     tokens, starts = torch.tensor([0, 0, 0, 4, 2, 4, 7, 0, 0, 0, 0, 0, 0, 8, 0, 0]), [0, 7, 10]
     vectors, values = encoder.embedding(tokens), []
     for width, layer in zip(encoder.widths, encoder.filters, strict=True):
         values.append(layer(torch.stack([vectors[place : place + width].flatten() for place in range(14)])))
     plain = torch.stack([turn.amax(0) for turn in torch.cat(values, 1).tensor_split(starts[1:])]).relu()
-    quick = encoder(Words(encoder.embedding(torch.arange(9)), tokens), torch.tensor(starts))
+    quick = encoder(WordVectors(encoder.embedding(torch.arange(9)), tokens), torch.tensor(starts))
     torch.testing.assert_close(quick, plain)
     torch.testing.assert_close(*(torch.autograd.grad(out.sum(), encoder.parameters()) for out in (quick, plain)))
 

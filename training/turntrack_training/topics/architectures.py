@@ -113,9 +113,9 @@ ARCHITECTURES: dict[str, Architecture] = {
 
 
 def quicker(architecture: Architecture) -> Architecture:
-    """With a quarter of the training, unless the user chose the epochs. That costs under a point of tag F."""
+    """With a fifth of the training, unless the user chose the epochs. That costs about a point of tag F."""
     if isinstance(architecture, Neural) and architecture.turn_budget:
-        return replace(architecture, turn_budget=architecture.turn_budget // 2, adversarial=0)
+        return replace(architecture, turn_budget=architecture.turn_budget * 2 // 5, adversarial=0)
     return architecture
 
 

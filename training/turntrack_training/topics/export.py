@@ -12,23 +12,23 @@ from turntrack_training.chain import Array
 from turntrack_training.onnx_graph import FLOAT, INT, GraphBuilder, Shape
 from turntrack_training.topics.counts.bags import row_sums
 from turntrack_training.topics.counts.blend import Blend
-from turntrack_training.topics.network import MEANING_SCALE, Encoder, Network, Recurrence
+from turntrack_training.topics.network import MEANING_SCALE, Convolution, Recurrence, TopicNetwork
 
 
-def encoder_graph(network: Network, temperature: float) -> bytes:
+def encoder_graph(network: TopicNetwork, temperature: float) -> bytes:
     """Padded tokens [position, utterance] to all that follows from an utterance's words alone.
 
     A convolution over embeddings is a sum of table rows, one table for each place under the filter. ONNX Runtime
     works the tables out as it loads the graph, so the file holds only the far smaller embeddings and filters.
     """
-    g, encoder = GraphBuilder(), network.encoder
-    assert encoder
+    g, cnn = GraphBuilder(), network.cnn
+    assert cnn
     tokens = g.input("tokens", INT, ["position", "utterance"])
     by_utterance = g.op("Transpose", tokens)  # ReduceMax is several times quicker along a middle axis
-    embedding, widest = g.constant(encoder.embedding.weight), max(encoder.widths)
+    embedding, widest = g.constant(cnn.embedding.weight), max(cnn.widths)
     shifted = [g.op("Slice", by_utterance, [shift], [shift + 1 - widest or 2**62], [1]) for shift in range(widest)]
     pooled = []
-    for width, layer in zip(encoder.widths, encoder.filters, strict=True):
+    for width, layer in zip(cnn.widths, cnn.filters, strict=True):
         assert isinstance(layer, nn.Linear)
         tables = [g.op("MatMul", embedding, weight.T) for weight in layer.weight.chunk(width, 1)]
         rows = [g.op("Gather", table, ids) for table, ids in zip(tables, shifted, strict=False)]
@@ -39,31 +39,31 @@ def encoder_graph(network: Network, temperature: float) -> bytes:
         to_gates, to_heads = gru.get_parameter("weight_ih_l0"), _heads(network, temperature)
         weight = torch.cat([to_gates[:, : network.features], to_heads[:, gru.hidden_size :][:, : network.features]])
         features = g.op("MatMul", features, weight.T)
-    table = np.hstack(_word_tables(encoder))  # its sums ride behind the features, to spare a third graph
+    table = np.hstack(_word_tables(cnn))  # its sums ride behind the features, to spare a third graph
     encoded = g.op("Concat", features, row_sums(g, tokens, table), axis=1)
     return g.serialize({"features": (encoded, FLOAT, ["utterance", sum(_feature_sizes(network)) + table.shape[1]])})
 
 
-def _heads(network: Network, temperature: float) -> torch.Tensor:
+def _heads(network: TopicNetwork, temperature: float) -> torch.Tensor:
     """[logit, value]: what a turn adds to its own tag's logits, and then to each of those that a lag head awaits."""
     lagged = (head.get_parameter("weight").chunk(lag + 1, 1) for lag, head in enumerate(network.lag_taggers, 1))
     return torch.cat([network.tagger.weight, *chain.from_iterable(lagged)]) / temperature
 
 
-def _feature_sizes(network: Network) -> list[int]:
+def _feature_sizes(network: TopicNetwork) -> list[int]:
     return [3 * network.gru.hidden_size, len(_heads(network, 1))] if network.gru else [network.features]
 
 
-def _word_tables(encoder: Encoder) -> list[Array]:
-    assert encoder.familiarity
-    return [encoder.familiarity.table, *([encoder.blend.chain.table] if encoder.blend else [])]
+def _word_tables(cnn: Convolution) -> list[Array]:
+    assert cnn.familiarity
+    return [cnn.familiarity.table, *([cnn.blend.chain.table] if cnn.blend else [])]
 
 
-def step_graph(network: Network, temperature: float) -> bytes:
+def step_graph(network: TopicNetwork, temperature: float) -> bytes:
     """The last turns' features and speakers, and the carried values, to the probability of each tag."""
-    assert network.encoder and network.encoder.familiarity
+    assert network.cnn and network.cnn.familiarity
     g, a, tags = GraphBuilder(), network.architecture, network.tagger.out_features
-    familiarity, blend = network.encoder.familiarity, network.encoder.blend
+    familiarity, blend = network.cnn.familiarity, network.cnn.blend
     # A lag head waits so many turns with the logits that it has so far.
     initial = {f"lag {lag}": np.zeros(lag * tags) for lag in range(1, a.lags + 1)}
     initial["familiarity"] = familiarity.initial_carry()
@@ -71,7 +71,7 @@ def step_graph(network: Network, temperature: float) -> bytes:
         initial["gru"] = np.zeros(a.units)
     if blend:
         initial |= {"older": np.zeros((HORIZON - a.lags) * tags), "chain": blend.chain.initial_carry()}
-    sizes, columns = list(map(len, initial.values())), [table.shape[1] for table in _word_tables(network.encoder)]
+    sizes, columns = list(map(len, initial.values())), [table.shape[1] for table in _word_tables(network.cnn)]
 
     own = _feature_sizes(network)
     encoded = g.input("features", FLOAT, ["session", a.context, sum(own + columns)])
@@ -141,7 +141,7 @@ def _lstm_cell(g: GraphBuilder, gates: str, cell: str | None, units: int) -> tup
     return g.op("Mul", g.op("Sigmoid", show), g.op("Tanh", cell)), cell
 
 
-def _carried(g: GraphBuilder, network: Network, gru: nn.GRU, by_words: str, speakers: str, carry: str) -> str:
+def _carried(g: GraphBuilder, network: TopicNetwork, gru: nn.GRU, by_words: str, speakers: str, carry: str) -> str:
     weights, units = {name: value.detach().numpy() for name, value in gru.named_parameters()}, gru.hidden_size
     from_speaker = weights["weight_ih_l0"][:, -network.speakers :]
     biases = g.op("Gather", from_speaker.T + weights["bias_ih_l0"], g.op("Squeeze", speakers, [1]))
@@ -152,7 +152,7 @@ def _carried(g: GraphBuilder, network: Network, gru: nn.GRU, by_words: str, spea
     return g.op("Add", candidate, g.op("Mul", keep, g.op("Sub", carry, candidate)))
 
 
-def _windowed(g: GraphBuilder, network: Network, features: str, speakers: str) -> str:
+def _windowed(g: GraphBuilder, network: TopicNetwork, features: str, speakers: str) -> str:
     a = network.architecture
     # The last row is for the id -1, which marks the places before the call began.
     one_hot = g.op("Gather", np.eye(network.speakers + 1, network.speakers), speakers)

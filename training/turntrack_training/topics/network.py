@@ -18,12 +18,12 @@ _LAG_WEIGHT = 0.5  # of each lag's loss, beside the live tag's
 _MAX = 2  # the mode of embedding_bag that also gives the rows which it chose
 
 
-class Words(NamedTuple):
+class WordVectors(NamedTuple):
     vectors: Tensor  # [word, dimension]; or each turn's doc2vec vector
     rows: Tensor  # [token]: its row in `vectors`
 
 
-class Encoder(nn.Module):
+class Convolution(nn.Module):
     """Convolution and max-pooling, once for each utterance.
 
     The maximum takes in every window that touches the utterance, and one of pure padding. More padding then
@@ -39,7 +39,7 @@ class Encoder(nn.Module):
         self.blend: Blend | None = None
         self.filters = nn.ModuleList(nn.Linear(m * architecture.dimensions, architecture.filters) for m in self.widths)
 
-    def forward(self, words: Words, starts: Tensor) -> Tensor:
+    def forward(self, words: WordVectors, starts: Tensor) -> Tensor:
         """[turn, feature]. A filter's value is a sum of table entries, one for each word under it.
 
         The best window is found without gradients, and only its entries are added up again with them. That takes a
@@ -92,12 +92,12 @@ class Output(NamedTuple):
     lagged: Tensor | None = None  # [turn, lag - 1, tag]: the logits of the turn so far back, where the call has one
 
 
-class Network(nn.Module):
+class TopicNetwork(nn.Module):
     def __init__(self, coder: Coder, architecture: Neural) -> None:
         super().__init__()
         self.architecture = a = architecture
         self.speakers = len(coder.speakers) + 1
-        self.encoder = Encoder(len(coder.vocabulary), a) if a.convolutional else None
+        self.cnn = Convolution(len(coder.vocabulary), a) if a.convolutional else None
         self.features = len(a.widths) * a.filters if a.convolutional else a.dimensions
         self.speaker_turns = 1 if a.carried else min(2, a.window)
         self.meanings = coder.encoder.width if coder.encoder else 0  # the size of a sentence vector
@@ -112,22 +112,22 @@ class Network(nn.Module):
         self.act_tagger = nn.Linear(size, len(coder.acts)) if a.act_weight and coder.acts else None
         self.foresight = nn.Linear(a.units, _FORESEEN_WORDS) if a.foresight_weight else None
 
-    def embed(self, batch: Batch) -> Words:
+    def embed(self, batch: Batch) -> WordVectors:
         """Apart from `forward`, so that adversarial training can nudge the result. Each token then has its own row."""
-        if self.encoder is None:
-            return Words(batch.tokens, batch.starts)
+        if self.cnn is None:
+            return WordVectors(batch.tokens, batch.starts)
         tokens = batch.tokens
         if self.training and self.architecture.word_dropout:
             dropped = torch.rand(tokens.shape, device=tokens.device) < self.architecture.word_dropout
             tokens = tokens.masked_fill(dropped & (tokens != PADDING), UNKNOWN)
         if self.training and self.architecture.adversarial:
-            return Words(self.encoder.embedding(tokens), torch.arange(len(tokens), device=tokens.device))
+            return WordVectors(self.cnn.embedding(tokens), torch.arange(len(tokens), device=tokens.device))
         distinct, rows = tokens.unique(return_inverse=True)
-        return Words(self.encoder.embedding(distinct), rows)
+        return WordVectors(self.cnn.embedding(distinct), rows)
 
-    def forward(self, batch: Batch, words: Words) -> Output:
+    def forward(self, batch: Batch, words: WordVectors) -> Output:
         a = self.architecture
-        pooled = self.encoder(words, batch.starts) if self.encoder else words.vectors
+        pooled = self.cnn(words, batch.starts) if self.cnn else words.vectors
         speakers = F.one_hot(batch.speakers, self.speakers).float()
         if self.gru:
             if self.meanings:  # some turns lose their words, so that it learns to go by their meaning too

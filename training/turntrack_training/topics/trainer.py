@@ -19,7 +19,7 @@ from turntrack_training.topics.architectures import Neural
 from turntrack_training.topics.batches import Batch, Coder, grouped
 from turntrack_training.topics.curriculum import Curriculum
 from turntrack_training.topics.decoding import fit_temperature
-from turntrack_training.topics.network import Network
+from turntrack_training.topics.network import TopicNetwork
 from turntrack_training.topics.vectors import word_vectors
 
 log = logging.getLogger(__name__)
@@ -29,12 +29,12 @@ _WARM_UP_STEPS = 40
 _AVERAGED_STEPS = 100
 
 
-def logits_of(network: Network, coder: Coder, corpus: Corpus) -> Array:
+def logits_of(network: TopicNetwork, coder: Coder, corpus: Corpus) -> Array:
     """[turn, tag], from whole dialogues."""
     return newest_logits(network, coder, corpus)[:, -1]
 
 
-def newest_logits(network: Network, coder: Coder, corpus: Corpus) -> Array:
+def newest_logits(network: TopicNetwork, coder: Coder, corpus: Corpus) -> Array:
     """[turn, place, tag]: of the turns that the lag heads tag again, oldest first, and then the turn's own."""
     network.eval()
     pieces = []
@@ -46,7 +46,7 @@ def newest_logits(network: Network, coder: Coder, corpus: Corpus) -> Array:
     return torch.cat(pieces).cpu().numpy()
 
 
-def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:
+def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> TopicNetwork:
     """The network of the best epoch. If `checkpoint` exists, the run goes on from it to the same result."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1 if architecture.carried else threads)  # small layers lose more by sharing than they gain
@@ -56,17 +56,17 @@ def fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: in
         torch.set_num_threads(threads)
 
 
-def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> Network:
+def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: int, checkpoint: Path) -> TopicNetwork:
     torch.manual_seed(seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = Network(coder, architecture)
-    if network.encoder and not checkpoint.exists():
+    network = TopicNetwork(coder, architecture)
+    if network.cnn and not checkpoint.exists():
         sentences = [utterance.tokens for utterance in utterances_of(train)]
         table = word_vectors(
             architecture.vectors, sentences, coder.vocabulary, architecture.dimensions, seed, coder.encoder
         )
         table[PADDING] = 0
-        network.encoder.embedding.weight.data = torch.from_numpy(table).float()
+        network.cnn.embedding.weight.data = torch.from_numpy(table).float()
     average = copy.deepcopy(network.to(device))
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     parts: dict[str, Any] = {"network": network, "average": average, "optimizer": optimizer}
@@ -112,7 +112,7 @@ def _fit(coder: Coder, architecture: Neural, train: Corpus, dev: Corpus, seed: i
     return average.cpu()  # where export compares it with ONNX Runtime
 
 
-def _backward(network: Network, batch: Batch) -> None:
+def _backward(network: TopicNetwork, batch: Batch) -> None:
     length = network.architecture.adversarial
     words = network.embed(batch)
     if length:
@@ -135,7 +135,7 @@ def _direction(gradient: Tensor, batch: Batch) -> Tensor:
     return gradient / (squares.sqrt()[turns, None] + 1e-12)
 
 
-def _precision(network: Network, device: torch.device) -> AbstractContextManager[Any]:
+def _precision(network: TopicNetwork, device: torch.device) -> AbstractContextManager[Any]:
     """bfloat16 where the processor has it, for the paper's large layers. The default's are too small to gain."""
     capabilities = torch.cpu.get_capabilities() if hasattr(torch.cpu, "get_capabilities") else {}  # new in PyTorch
     native = device.type == "cpu" and not network.gru and bool(capabilities.get("avx512_bf16"))

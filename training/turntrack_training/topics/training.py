@@ -36,13 +36,13 @@ from turntrack_training.topics.familiarity.chain import fit_familiarity
 from turntrack_training.topics.few_labels import validation
 from turntrack_training.topics.few_labels.validation import Predictor
 from turntrack_training.topics.joining import missing_changes, tuning_calls, with_changes
-from turntrack_training.topics.network import Network
+from turntrack_training.topics.network import TopicNetwork
 from turntrack_training.topics.training_set import distinct, prepared, tags_of, warn_of_weaknesses
 
 log = logging.getLogger(__name__)
 
 
-class _Record(NamedTuple):
+class _Origin(NamedTuple):
     """What a bundle says of its own training."""
 
     credit: str
@@ -85,8 +85,8 @@ def train_topics(
     if given_dev is None and validation.is_worthwhile(calls):
         scores, unseen_tags = _cross_validated(arch, quicker(architecture), calls, encoder, seed)
     train, held_out = prepared(calls, given_dev, encoder, seed)
-    record = _Record(credit, provenance.provenance_files(train, unseen_tags), calls[0].preparation, scores, warnings)
-    predict = fit(arch, architecture, train, held_out, out, seed, encoder, record)
+    origin = _Origin(credit, provenance.provenance_files(train, unseen_tags), calls[0].preparation, scores, warnings)
+    predict = fit(arch, architecture, train, held_out, out, seed, encoder, origin)
     if scores is None:
         seen = set(map(provenance.digest, filter(is_checked, train)))
         scores = scored(predict, held_out, lambda dialogue: provenance.digest(dialogue) in seen)
@@ -128,7 +128,7 @@ def fit(
     out: Path,
     seed: int,
     encoder: Encoder | None,
-    record: _Record | None = None,
+    origin: _Origin | None = None,
 ) -> Predictor:
     check_writable(out)
     tags = tags_of(train)
@@ -150,59 +150,59 @@ def fit(
     network = trainer.fit(coder, architecture, train, tuning, seed, checkpoint)
     logits = partial(trainer.logits_of, network, coder)
     decoding = fit_decoding(logits(tuning), tags, tuning)
-    if network.encoder:
+    if network.cnn:
         if architecture.counts_words:
             chain = fit_word_chain(coder.vocabulary, coder.topics, train, with_changes(train, join_share, seed))
-            network.encoder.blend = fit_blend(chain, tags, _newest(network, coder, decoding, tuning), tuning)
+            network.cnn.blend = fit_blend(chain, tags, _newest(network, coder, decoding, tuning), tuning)
             decoding = with_best_topic_weight(decoding, _newest(network, coder, decoding, tuning)[:, -1], tuning)
         settings = {"arch": name, "seed": seed, "sessions": len(train)} | asdict(architecture)
         settings["vectors"] = Path(architecture.vectors).name  # no machine's paths in a bundle
-        network.encoder.familiarity = fit_familiarity(coder.vocabulary, coder.encoder, train, dev)
-        record = record or _Record("", provenance.provenance_files(train, {}), train[0].preparation)
-        _save(out, network, coder, decoding, dev, with_changes(dev, join_share, seed), settings, record)
+        network.cnn.familiarity = fit_familiarity(coder.vocabulary, coder.encoder, train, dev)
+        origin = origin or _Origin("", provenance.provenance_files(train, {}), train[0].preparation)
+        _save(out, network, coder, decoding, dev, with_changes(dev, join_share, seed), settings, origin)
     checkpoint.unlink()
-    if not network.encoder:
+    if not network.cnn:
         return lambda corpus: decoding(logits(corpus), corpus)
     return partial(served.predict, TopicModel(Bundle(out)))
 
 
-def _newest(network: Network, coder: Coder, decoding: Decoding, corpus: Corpus) -> Array:
+def _newest(network: TopicNetwork, coder: Coder, decoding: Decoding, corpus: Corpus) -> Array:
     """Probabilities [turn, place, tag], as the exported graphs must give them."""
     newest = decoding.probabilities(trainer.newest_logits(network, coder, corpus))
-    blend = network.encoder and network.encoder.blend
+    blend = network.cnn and network.cnn.blend
     return blend.probabilities(newest, corpus) if blend else newest
 
 
 def _save(
     out: Path,
-    network: Network,
+    network: TopicNetwork,
     coder: Coder,
     decoding: Decoding,
     dev: Corpus,
     changing: Corpus,
     settings: dict[str, Any],
-    record: _Record,
+    origin: _Origin,
 ) -> None:
     architecture = network.architecture
-    assert network.encoder and network.encoder.familiarity
+    assert network.cnn and network.cnn.familiarity
     part = TopicPart(
         tags=coder.tags,
         speakers=coder.speakers,
         window=max(architecture.window, architecture.context),
         context=architecture.context,
         width=max(architecture.widths),
-        lags=HORIZON if network.encoder.blend else architecture.lags,
+        lags=HORIZON if network.cnn.blend else architecture.lags,
         tells_unfamiliar=True,
         topic_weight=decoding.topic_weight,
         settings=settings,
-        credit=record.credit,
-        preparation=record.preparation,
+        credit=origin.credit,
+        preparation=origin.preparation,
     )
     files = {
         "encoder.onnx": export.encoder_graph(network, decoding.temperature),
         "step.onnx": export.step_graph(network, decoding.temperature),
         "vocabulary.json": vocabulary_file(coder.shares),
-        **record.provenance,
+        **origin.provenance,
     }
     if coder.encoder:
         files[ENCODER] = coder.encoder.graph
@@ -211,11 +211,11 @@ def _save(
         in_call = np.arange(part.lags, -1, -1) <= layout_of(dev).depth[:, None]  # [turn, place]
         require_agreement(_newest(network, coder, decoding, dev)[in_call], inference.newest[in_call])
         assert inference.unfamiliar is not None
-        require_agreement(network.encoder.familiarity.chances(dev), inference.unfamiliar.ravel())
+        require_agreement(network.cnn.familiarity.chances(dev), inference.unfamiliar.ravel())
         part.late_beginning, part.least_turns = fit_settling(bundle, changing)
         bundle.manifest.topics = part
         model = TopicModel(bundle)
-        scores = record.scores or scored(partial(served.predict, model), dev, provenance.Provenance(bundle).has_learned)
-        part.warnings = [*record.warnings] if is_usable(scores) else [*record.warnings, UNUSABLE]
+        scores = origin.scores or scored(partial(served.predict, model), dev, provenance.Provenance(bundle).has_learned)
+        part.warnings = [*origin.warnings] if is_usable(scores) else [*origin.warnings, UNUSABLE]
         prefix = "dev" if scores["measure"] == "accuracy" else scores["measure"]
         part.scores = {f"{prefix}_{name}": value for name, value in scores.items() if isinstance(value, float | int)}

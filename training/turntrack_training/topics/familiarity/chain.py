@@ -27,11 +27,10 @@ from turntrack_training.topics.familiarity.words import word_odds
 WORD_WEIGHT, HALVING_WORDS = 0.7, 16.0
 STAY = 0.95
 # With an encoder. In the usual words, a topic's evidence is these multiples of that from words and from meaning.
-WORD_WEIGHT_BESIDE_MEANING, MEANING_WEIGHT = 0.39, 1.8
-FRAMING_EVIDENCE = -1.3  # nats for OPEN, CLOSE and O, which have no meaning of their own, and must not hold a call
-FIRST_UNFAMILIAR, TO_OTHER_WORDS = 0.16, 0.04
+WORD_WEIGHT_BESIDE_MEANING, MEANING_WEIGHT = 0.46, 5.8
+FIRST_UNFAMILIAR, TO_OTHER_WORDS = 0.28, 0.002
 # The chances of a new subject, and of an unfamiliar one, from the usual words and from other words; and of a way back.
-FROM_USUAL, FROM_OTHER, BACK = (0.005, 0.016), (0.01, 0.001), 0.07
+FROM_USUAL, FROM_OTHER, BACK = (0.035, 0.006), (0.01, 0.005), 0.15
 # A turn names an unfamiliar subject if it multiplies the odds of one by the first. A later turn that multiplies them by
 # less than the second, or leaves them under the third, shows that it did not.
 NAMING_GAIN, DENYING_GAIN, LEAST_ODDS = 2.0, 0.25, 0.01
@@ -69,8 +68,9 @@ class Familiarity(NamedTuple):
         by_counts, by_words, words = np.hsplit(bags(turns, self.vocabulary) @ self.table, [self.topics, -1])
         evidence = np.pad(by_counts * self._word_weight / (1 + words / HALVING_WORDS), ((0, 0), (0, self._rest)))
         if self.meaning:
-            spread, bias = self._spread()
-            evidence += self.meaning.evidence(meanings_of(turns, self.meaning.encoder), by_words, words) @ spread + bias
+            vectors = meanings_of(turns, self.meaning.encoder)
+            evidence += self.meaning.evidence(vectors, by_words, words) @ self._spread()
+            evidence *= self.meaning.say(vectors)
         start, moves = self._transitions()
         with np.errstate(divide="ignore"):  # some moves are impossible
             chain = Chain(np.log(start), np.log(moves), np.zeros(self.states))
@@ -93,8 +93,8 @@ class Familiarity(NamedTuple):
         weight = g.op("Div", self._word_weight * HALVING_WORDS, g.op("Add", words, HALVING_WORDS))
         evidence = g.op("Pad", g.op("Mul", by_counts, weight), [0, 0, 0, self._rest])
         if self.meaning and vectors:
-            spread, bias = self._spread()
-            evidence = g.op("Add", evidence, g.linear(self.meaning.step(g, vectors, by_words, words), spread.T, bias))
+            by_meaning = g.op("MatMul", self.meaning.evidence_step(g, vectors, by_words, words), self._spread())
+            evidence = g.op("Mul", g.op("Add", evidence, by_meaning), self.meaning.say_step(g, vectors))
         belief = g.normalised(g.op("Mul", g.op("Softmax", evidence), prior), self.states)
         odds = self._odds(g, belief)
         chance = g.op("Sub", 1.0, g.op("Div", 1 / self.odds, g.op("Add", odds, 1 / self.odds)))
@@ -118,11 +118,10 @@ class Familiarity(NamedTuple):
     def _word_weight(self) -> float:
         return WORD_WEIGHT_BESIDE_MEANING if self.meaning else WORD_WEIGHT
 
-    def _spread(self) -> tuple[Array, Array]:
-        """What each reason's meaning adds to each state, [reason, state], and what each state gets in any case."""
-        reasons, states = self._rest - 1, np.arange(self.states)
-        spread = MEANING_WEIGHT * np.eye(reasons, self.states) + np.eye(reasons, self.states, self.topics)
-        return spread, FRAMING_EVIDENCE * ((reasons <= states) & (states < self.topics))
+    def _spread(self) -> Array:
+        """[reason, state]: what each reason's meaning adds to its two states."""
+        reasons = self._rest - 1
+        return MEANING_WEIGHT * np.eye(reasons, self.states) + np.eye(reasons, self.states, self.topics)
 
     def _transitions(self) -> tuple[Array, Array]:
         """The chances of each first state, and [state, next state]."""
