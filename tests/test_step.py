@@ -111,7 +111,7 @@ def test_a_call_of_ten_thousand_turns_stays_finite_and_bounded():
     events = (Event("a", "utterance", e["speaker"], f"{e['text']} w{n}", n) for n, e in enumerate(spoken))
     arrivals = [Arrival("a", event, None, 0) for event in events]
     step.run(arrivals[:20], sessions)
-    assert len(pack(sessions["a"])) - len(pack(sessions["a"].parts["note"])) < 4096
+    assert len(pack(sessions["a"])) < 4800
     topic, state = step.run(arrivals[20:], sessions)[-1]
     whole, settling, note = (len(pack(x)) for x in (sessions["a"], sessions["a"].settling, sessions["a"].parts["note"]))
     assert whole - settling - note < 8192 and settling < 3072 and note < 2048

@@ -8,6 +8,7 @@ from tests.support import end, say
 from turntrack import TopicUpdate, Tracker
 from turntrack.core.outline import UNFAMILIAR
 from turntrack.core.transcript import Transcript
+from turntrack.rows.shapes import turn_rows
 
 GREETING = ["Hi", "Hello, how can I help?"]
 ROUTER = [
@@ -44,8 +45,21 @@ def test_taking_a_name_does_not_overturn_the_reason(tracker, opening, reason, to
             assert [line.topic for line in Transcript.of(updates).in_order()][len(opening) :] == [topic] * 3
 
 
+def test_a_plainly_new_subject_is_unfamiliar_at_once(tracker):
+    turns = [update for update in typed(tracker, "plain", [*GREETING, ROUTER[0]]) if isinstance(update, TopicUpdate)]
+    assert turns[1].unfamiliar < 0.5 <= turns[2].unfamiliar
+
+
+def test_a_state_s_name_is_shown_only_where_it_fits(tracker):
+    asking = typed(tracker, "fit", ["I need a taxi to the station", "May I have your name, please?"])
+    odd = typed(tracker, "no fit", ["I need a taxi to the station", "Purple elephants juggle on the moon"])
+    assert Transcript.of(asking).last_placed.sure_name.startswith("agent asks")
+    assert Transcript.of(odd).last_placed.sure_name is None
+    assert [row["name"] is None for row in turn_rows(odd[:-1], odd[-1])] == [False, True]
+
+
 def test_an_unfamiliar_stretch_begins_where_its_subject_was_named(tracker):
-    updates = typed(tracker, "router", [*GREETING, *ROUTER])
+    updates = typed(tracker, "router", [*GREETING, "Something is wrong with mine", *ROUTER[1:]])
     turns = [update for update in updates if isinstance(update, TopicUpdate)]
     assert turns[2].unfamiliar < 0.5 <= turns[3].unfamiliar
     assert [turn.unfamiliar_since for turn in turns] == [None, None, None, None, 2, None]
