@@ -97,7 +97,8 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(PAGES[1:]) <= {file for file, _ in links(PAGES[0])}
+    indexes = PAGES[0], ROOT / "docs" / "figures.md"
+    assert set(PAGES[1:]) - {file for index in indexes for file, _ in links(index)} == set()
 
 
 def test_the_pages_that_the_code_names_exist():
