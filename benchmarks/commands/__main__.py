@@ -44,14 +44,17 @@ def start(release: Release) -> Timings:
 def files(release: Release) -> Timings:
     yield "track", release.best("track calls.jsonl")
     yield "track, a CSV", release.best("track calls.csv")
-    yield "track --rows calls", release.best("track calls.jsonl --rows calls --out rows.csv")
-    yield "backtest", release.best("backtest calls.jsonl --rules rules.toml")
 
 
 def analysis(release: Release) -> Timings:
     yield "check", release.best("check calls.jsonl")
-    yield "evaluate", release.best("evaluate calls.jsonl")
     yield "report", release.best("report calls.jsonl --out report.html")
+
+
+def others(release: Release) -> Timings:
+    yield "track --rows calls", release.best("track calls.jsonl --rows calls --out rows.csv")
+    yield "backtest", release.best("backtest calls.jsonl --rules rules.toml")
+    yield "evaluate", release.best("evaluate calls.jsonl")
 
 
 def kafka(release: Release) -> Timings:
@@ -78,7 +81,7 @@ def learn(release: Release) -> Timings:
 
 
 QUICK = start, files, analysis, routes.serve
-PARTS = {part.__name__: part for part in (*QUICK, routes.review, kafka, training, learn)}
+PARTS = {part.__name__: part for part in (*QUICK, others, routes.review, kafka, training, learn)}
 NEED_NO_CALLS, NEED_MANY_CALLS = [start], [training, learn]
 
 
