@@ -4,8 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.llm.server import server as server
 from tests.support import end, made_up, say, write_lines
 from turntrack import Tracker, TurntrackError
+from turntrack.llm.client import LanguageModel
 from turntrack.models.bundle import Bundle
 from turntrack_training import evaluate, read_corpus, train_states
 from turntrack_training.chain import normalised
@@ -102,6 +104,17 @@ def test_retraining_keeps_ids_and_names_and_the_topic_model(small_bundle, held_o
     assert [update.name for update in Tracker(folder).track(made_up(1)[:4])[1::2]] == names
     assert Bundle(folder).manifest.topics == Bundle(small_bundle).manifest.topics
     assert train_states(held_out, tmp_path / "other", earlier=folder, states=5)[:4] == names
+
+
+def test_a_language_model_names_only_states_that_no_user_named(small_bundle, held_out, tmp_path, server):
+    folder = shutil.copytree(small_bundle, tmp_path / "bundle")
+    Bundle(folder).rename_states({"0": "Opening"})
+    ours = Bundle(folder).state_part().names
+    server.reply = lambda question: "confirms the booking" if "booked" in question else 400
+    names = train_states(held_out, folder, llm=LanguageModel(server.url, "tiny"))
+    assert names == ["Opening", *ours[1:3], "agent confirms the booking"]
+    named = Bundle(folder).state_part().states[3]
+    assert (named.named_by, named.former_names, len(server.asked)) == ("model-written by tiny", [ours[3]], 3)
 
 
 def test_a_state_that_did_not_persist_gives_up_its_id():

@@ -16,7 +16,9 @@ LONGEST_NAME = 64
 _SAMPLED_TURNS = 500
 # The share of a state's turns that must have a word: for any name, for a noun after a step, and for another word there.
 _LEAST_USE, _USE_WITH_STEP, _NEARLY_ALL = 0.12, 0.2, 0.9
-_FEW_WORDS = 5  # in a turn
+_FEW_WORDS = 8  # in a turn
+# These steps get words only to tell two states apart.
+_COURTESIES = ("greets", "thanks", "offers more help", "asks for feedback", "says goodbye", "closes the call")
 _NOUN_SHARE = 0.2  # of the turns with a word, those in which it must end a noun phrase, for it to count as a noun
 _AFTER_ARTICLE = re.compile(r"\b(?:an?|the|my|y?our|what|which) (?=(\w+)(?: (\w+))?(?: (\w+))?)")
 
@@ -61,12 +63,13 @@ def free_name(
     nouns = [word for word in words if as_noun[word] >= _NOUN_SHARE * uses[word]]  # "account" says more than "provide"
     if step:
         words = nouns or [word for word in words if uses[word] >= _NEARLY_ALL * len(sample)]
-    elif words:
-        words = list(dict.fromkeys([*nouns, *words]))
-    elif uses.total() <= _FEW_WORDS * len(sample):  # a state of "uh-huh" has no keywords
-        usual = (word for word, n in uses.most_common() if n >= _LEAST_USE * len(sample))
-        words = [word for word in usual if word in keywords.function_words]
-    return next(name for name in _names(head, words, 2 if step else 3) if name not in taken)
+        least = 0 if step in _COURTESIES else min(2, len(nouns))
+    else:
+        usual = [word for word, n in uses.most_common() if n >= _USE_WITH_STEP * len(sample)]
+        is_brief = uses.total() <= _FEW_WORDS * len(sample)  # a state of "uh-huh" has no keywords
+        fillers = [word for word in usual if is_brief and word in keywords.function_words]
+        words, least = list(dict.fromkeys([*nouns, *words])) or fillers or telling, 3
+    return next(name for name in _names(head, words, least) if name not in taken)
 
 
 def _nouns(text: str, function_words: Collection[str]) -> Iterator[str]:
