@@ -28,7 +28,7 @@ def judged(found: Labelling, survey: Survey, clusters: Mapping[str, int]) -> Lab
 
 
 def _has_few_words(survey: Survey) -> bool:
-    """Whether the calls are short, and known by their words alone."""
+    """Whether the calls are short, and no encoder has been adapted to them."""
     words = survey.sample.layout.total(survey.sample.says.sum(1))
     return bool(np.median(words) < settings.SHORT_CALL) and not survey.options.encoder
 

@@ -15,7 +15,7 @@ from turntrack_training.discovery.survey import Survey
 from turntrack_training.labels.edges import NO_TOPICS
 from turntrack_training.labels.turns import Turns
 
-_CANDIDATES = 200
+_CANDIDATES, _RIVALS = 200, 3
 _LINES_SHOWN = 8  # to a language model
 # What callers of any trade want done, or say has gone wrong.
 _tells_a_reason = re.compile(
@@ -65,14 +65,15 @@ def _offered(survey: Survey, cluster: int, reasons: Array) -> list[str]:
     words = [sum(np.sqrt(worth_of.get(word, 0)) for word in set(phrase.split())) for phrase in phrases]
 
     centres = members[reasons].T @ survey.meanings[reasons] / (members[reasons].sum(0)[:, None] + 1e-9)
-    others = (centres.sum(0) - centres[cluster]) / max(1, len(centres) - 1)
-    nearness = survey.encoder.of_texts(phrases) @ (centres[cluster] - settings.NAME_CONTRAST * others)
+    likeness = survey.encoder.of_texts(phrases) @ centres.T  # [phrase, cluster]
+    rivals = np.sort(np.delete(likeness, cluster, 1), axis=1)[:, -_RIVALS:]
+    nearness = likeness[:, cluster] - settings.NAME_CONTRAST * rivals.sum(1) / max(1, rivals.shape[1])
     # The meaning of a long turn is mostly that of the things that it mentions, such as a sofa, and not of its reason.
     brevity = min(1, settings.NAME_BRIEF / np.median([len(keywords.said[row]) + 1e-9 for row in own]))
 
     form = [(" " in phrase) + bool(_tells_a_reason(phrase)) * (2 - brevity) for phrase in phrases]
     scores = np.log([*worth_of.values()]) + words + settings.NAME_FORM * np.array(form)
-    scores += settings.NAME_MEANING * brevity * nearness
+    scores += settings.NAME_MEANING * brevity**2 * nearness
     return [phrases[place] for place in np.argsort(-scores, kind="stable")]
 
 

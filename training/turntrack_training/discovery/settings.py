@@ -40,8 +40,8 @@ PRECISION = 0.67  # the least share of a phrase's uses that lie in its topic
 LISTED = 0.35  # a cluster belongs to a list that catches this share of what its own phrases catch
 
 # Names. A phrase's score starts as the log of how telling it is
-NAME_MEANING = 50.0  # times the cosine between the phrase and its topic's reasons
-NAME_CONTRAST = 0.8  # how much of the other topics' meaning is taken out of those first
+NAME_MEANING = 80.0  # times the cosine between the phrase and its topic's reasons
+NAME_CONTRAST = 0.9  # how much of its cosine with the nearest other topics is taken off that
 NAME_BRIEF = 10  # words in a reason, beyond which its meaning counts for less
 NAME_FORM = 2.0  # for having several words, and again for a word such as "cancel" or "damaged"
 

@@ -26,6 +26,7 @@ from turntrack_training.labels.turns import Parts, Turns, weighed
 ONE, SEVERAL = "one", "several"
 MIN_CALLS, MIN_WORDS = 20, 10  # for clustering
 PHRASE_WORDS = 5
+_SPARE_LINES = 3  # among which a short one without masks is sought
 _NEVER = 300.0  # nats
 
 
@@ -96,13 +97,12 @@ class Survey:
         return _NEVER if self._asked == ONE else settings.SECOND_REASON if self.per_call == ONE else 0.0
 
     def typical_lines(self, reasons: Array, most: int) -> list[str]:
-        """Typical ways to raise a topic, from the rows of its reasons. They are short and impersonal, if any is so."""
+        """Typical ways to raise a topic, from the rows of its reasons. They name nobody, if that can be."""
         texts = self.sample.texts
         impersonal = [row for row in reasons if not any(map(looks_personal, self.keywords.said[row]))]
-        short = [row for row in impersonal if len(texts[row]) <= LINE_CHARS]
-        whole = [row for row in short if texts[row] == self.keywords.texts[row]]
-        rows = np.array(whole or short or impersonal or reasons, int)
-        return [one_line(texts[row]) for row in self.keywords.typical(rows, most)]
+        rows = self.keywords.typical(np.array(impersonal or reasons, int), most + _SPARE_LINES)
+        rows.sort(key=lambda row: (len(texts[row]) > LINE_CHARS, texts[row] != self.keywords.texts[row]))
+        return [one_line(texts[row]) for row in rows[:most]]
 
     def cover(self, listed: Sequence[Sequence[str]]) -> Array:
         """[cluster, list], from 0 to 1: how surely a cluster belongs to a list of phrases. It has one at most."""
