@@ -1,16 +1,22 @@
 import csv
 import random
+import shutil
 import tomllib
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
 import turntrack_training
-from tests.support import made_up, run, write_lines
+from tests.monitor.boards import tracked
+from tests.support import made_up, run, say, write_lines
+from tests.training.discovery.shop import chats
+from turntrack import Tracker, TurntrackError
 from turntrack.cli.commands import app
+from turntrack.history.store import Store
 from turntrack.models.bundle import Bundle
-from turntrack_training import learn, read_corpus
+from turntrack_training import learn, learning, read_corpus
 from turntrack_training.topics import architectures
 
 
@@ -62,6 +68,30 @@ def test_learn_goes_from_raw_calls_to_a_report_and_then_keeps_names_and_ids(raw,
     assert not set(names[:2]) & set(Bundle(out).topic_part().topics)
     assert Bundle(out).state_part().names[0] == "Opening"
     assert sum(call.checked == "sample" for call in read_corpus(first.labels)) == 6
+
+
+@pytest.mark.slow
+def test_a_stores_calls_get_topics_of_their_own_and_the_ready_signals_on_two_cores(tmp_path, brief, monkeypatch):
+    monkeypatch.setattr(learning, "_TURNS_FOR_TWO_CORES", 0)
+    with closing(Store(tmp_path / "calls.db")) as store:
+        store.write((1.0, update) for update in tracked(chats([["PARCEL"], ["PASSWORD"]], 40)))
+    learn(store.path, tmp_path / "model")
+    bundle = Bundle(shutil.copytree(tmp_path / "model" / "bundle", tmp_path / "server"))
+    assert set(bundle.topic_part().topics) - {"OPEN", "CLOSE"} == {"NOT_RECEIVED_MY_PARCEL", "RESET_MY_PASSWORD"}
+    assert {file.name for file in bundle.folder.iterdir()} == {"manifest.json", *bundle.manifest.file_names}
+    topic, state = Tracker(bundle.folder).track(say("a", "This is ridiculous, I am furious"))
+    assert "upset" in topic.signals and state.name in bundle.state_part().names
+
+
+@pytest.mark.slow
+def test_learn_starts_from_a_list_of_names_unless_the_calls_have_labels(tmp_path, brief):
+    (reasons := tmp_path / "reasons.txt").write_text("Late delivery\nLogin trouble\n")
+    file = write_lines(tmp_path / "calls.jsonl", chats([["PARCEL"], ["PASSWORD"]], 40))
+    found = learn(file, tmp_path / "model", topics=reasons).found
+    assert {topic.name: topic.share for topic in found.topics} == {"Late delivery": 0.5, "Login trouble": 0.5}
+    assert "Late delivery" in Bundle(tmp_path / "model").topic_part().topics
+    with pytest.raises(TurntrackError, match="labels of their own"):
+        learn(write_lines(file, made_up(20)), tmp_path / "other", topics=reasons)
 
 
 @pytest.mark.slow
