@@ -79,7 +79,8 @@ def main() -> None:
                 print(f"{name}: {proposal(task, out, Path(__file__).with_name(f'{name}-phrases.toml'))}", flush=True)
                 out.unlink()
                 continue
-            for count in {"true": [task.count], "none": [None]}.get(options.count, [task.count, None]):
+            counts = {"true": task.count, "none": None}
+            for count in [counts[options.count]] if options.count else counts.values():
                 results = []
                 for seed in options.seeds:
                     results.append(discovery(task, out, count, encoder, seed))

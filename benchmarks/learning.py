@@ -59,10 +59,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, gzip.open(options.train) as lines:
         folder, calls = Path(scratch), Path(scratch) / "calls.jsonl"
         calls.write_text("".join(json.dumps(json.loads(line) | {"tag": None, "act": None}) + "\n" for line in lines))
+        releases: dict[str, dict[str, str]] = {"today": {}}
+        if not options.alone:
+            releases[BASELINE] = unpack(folder, BASELINE)
         seconds = []
-        for name, variables in (
-            {"today": {}} | ({} if options.alone else {BASELINE: unpack(folder, BASELINE)})
-        ).items():
+        for name, variables in releases.items():
             clock, processor = timed(calls, folder / name, variables)
             seconds.append(clock)
             print(f"{name}: {clock:.0f} s, {processor:.0f} s of CPU; {scores(folder / name, train, test)}", flush=True)

@@ -99,7 +99,7 @@ def _shared(calls: Sequence[list[str]]) -> set[str]:
 
 def _phrases(text: str, fit: set[str], between: set[str], longest: int) -> list[str]:
     """The fit words, and the whole phrases of each clause: "file a life insurance claim", but not "file a life"."""
-    found = []
+    found: list[str] = []
     for words in map(shown_words, _CLAUSE_END.split(text)):
         found += filter(fit.__contains__, words)
         for first, (before, word) in enumerate(pairwise(["", *words])):

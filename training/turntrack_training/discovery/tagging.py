@@ -32,7 +32,7 @@ def tag(turns: Turns, anchors: Anchors, names: Sequence[str], switch_cost: float
     is_clue, layout = phrases | labels | (clusters > 0), turns.layout
     by_topic[:, :-1] -= CERTAIN * ~is_clue[:, :-1].any(0)
     # A call without any clue is about none of the topics, unless its words say otherwise very clearly.
-    by_topic[:, -1] += (settings.CLUSTER / layout.lengths * (layout.total(is_clue.any(1)) == 0))[layout.owner]
+    by_topic[:, -1] += (settings.CLUSTER / layout.lengths * (layout.total(is_clue.sum(1)) == 0))[layout.owner]
     # A call's first turn is often a greeting, so its first topic may begin unannounced.
     is_later = (turns.layout.depth > 0)[:, None]
     beginnings = -(switch_cost + settings.UNANNOUNCED * ~(phrases | labels)) * is_later

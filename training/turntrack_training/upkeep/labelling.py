@@ -1,7 +1,7 @@
 """Keeps the label file in a bundle's folder up with the calls and with its topics file."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +20,8 @@ from turntrack_training.upkeep.topic_names import TopicNames
 log = logging.getLogger(__name__)
 
 
-class Choices(NamedTuple):
+@dataclass(frozen=True)
+class Choices:
     """The options of `discover`."""
 
     count: int | None = None
