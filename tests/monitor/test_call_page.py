@@ -185,6 +185,12 @@ def test_what_may_be_wrong_is_not_shown_as_a_fact(page, server):
     expect(page.locator("#chart .badge")).to_have_text(["0"])
     expect(page.locator("#chart .current")).to_have_count(0)
 
+    following = int(page.locator("#chart [data-from='0']").first.get_attribute("data-to"))
+    name = server.source.step.manifest.states.names[following]
+    server.show(StateUpdate("c.state.2", "a", 2, "bot", following, name, [], 0, name, 0, "model", fit=0.9))
+    expect(page.locator("#chart .rare")).to_have_count(1)  # the chart has that arrow, but the call did not take it
+    expect(page.locator("#chart .taken[data-from='0']")).to_have_count(0)
+
 
 def test_the_transcript_scrolls_alone_and_is_never_another_calls(page, server):
     server.send(*[say("first", HOTEL)] * 40, say("second", BANK))

@@ -23,7 +23,7 @@ export function setChart(model) {
 
 const nodeOf = (state) => frame.querySelector(`[data-state="${state}"]`);
 
-// A step too rare for the chart to have. It bows, so as not to pass for the straight edges under it.
+// A step too rare for the chart to have, or one that passes over unclear turns. It bows, so as not to pass for an edge.
 function rareStep(from, to) {
   const [{ e: x1, f: y1 }, { e: x2, f: y2 }] = [from, to].map((state) => nodeOf(state).transform.baseVal[0].matrix);
   const bow = [(x1 + x2) / 2 - (y2 - y1) / 4, (y1 + y2) / 2 + (x2 - x1) / 4];
@@ -56,8 +56,10 @@ export function showPath(call) {
   const drawable = new Set([...stateNames.keys()].filter(nodeOf));
   const isDrawn = ({ state, name, turn }) => drawable.has(state) && stateNames[state] === name && !call.unclear.includes(turn);
   const lines = call.lines.filter(isDrawn);
-  const start = lines[0]?.turn === 0 ? [stateNames.length] : [];
-  const path = [...start, ...lines.map((line) => line.state), ...(call.ended ? [stateNames.length + 1] : [])];
+  const start = lines[0]?.turn === 0 ? [{ state: stateNames.length, turn: -1 }] : [];
+  const end = call.ended ? [{ state: stateNames.length + 1, turn: call.lines.at(-1)?.turn + 1 }] : [];
+  const stops = [...start, ...lines, ...end];
+  const path = stops.map((stop) => stop.state);
   const current = call.ended || lines.at(-1)?.turn === call.lines.at(-1)?.turn ? path.at(-1) : null;
   if (chart.shown === (chart.shown = `${call.id} ${path} ${current}`)) return;
 
@@ -68,7 +70,7 @@ export function showPath(call) {
     nodeOf(state).classList.toggle("current", state === current);
     if (!index || state === path[index - 1]) return;
     const edge = chart.querySelector(`[data-from="${path[index - 1]}"][data-to="${state}"]`);
-    if (edge) edge.classList.add("taken");
+    if (edge && stops[index].turn === stops[index - 1].turn + 1) edge.classList.add("taken");
     else chart.prepend(rareStep(path[index - 1], state));
   });
   const lastTurns = new Map(lines.map((line) => [line.state, line.turn]));
