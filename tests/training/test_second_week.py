@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from tests.training.review.browsing import accept, press
+from tests.training.review.conftest import serve as serve
 from tests.training.review.conftest import visit as visit
 from turntrack import Tracker
 from turntrack.cli.commands import app
@@ -71,17 +72,21 @@ def main_topic(model, language):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_model_is_kept_up(language, page, visit, tmp_path, monkeypatch):
+def test_a_model_is_kept_up(language, page, serve, visit, tmp_path, monkeypatch):
     row = architectures.ARCHITECTURES["default"]
     monkeypatch.setitem(architectures.ARCHITECTURES, "default", replace(row, epochs=6))
     model = tmp_path / "model"
     labels, topics = model / "labels.csv", model / "labels.topics.toml"
     command("learn", export(tmp_path / "first.csv", language, [1]), "--out", model, "--count", 3)
 
-    visit(labels, sample=3)
+    review, address = serve(labels, sample=3)
+    page.goto(address)
+    expect(page.locator("#why")).to_contain_text("1 of 3")
     press(page, "ArrowRight", "r", "Renamed", "Enter")
     checked = accept(page, 3)
     expect(page.locator("#next-command")).to_have_text(f"turntrack learn {labels} --out {model}")
+    review.kill()
+    review.wait()
 
     both = export(tmp_path / "both.csv", language, [1, 2])
     said = command("learn", both, "--out", model)
