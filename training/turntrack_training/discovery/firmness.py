@@ -51,7 +51,7 @@ def _agreement(survey: Survey) -> Array:
     for is_in in (in_first, ~in_first):
         rows = is_in[sample.layout.owner]
         half = Turns(list(compress(sample.corpus, is_in)), sample.words)
-        meanings = None if survey.meanings is None else survey.meanings[rows]
+        meanings = survey.meanings._replace(vectors=survey.meanings.vectors[rows]) if survey.meanings else None
         again = clusters_at(clusters.scale, half, count, meanings, seed + 1)
         shared = (clusters.members[rows] * clusters.weights[rows, None]).T @ again.members  # [cluster, half's cluster]
         f_measures = 2 * shared / (shared.sum(1, keepdims=True) + shared.sum(0) + 1e-9)

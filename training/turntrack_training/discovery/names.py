@@ -59,12 +59,12 @@ def _offered(survey: Survey, cluster: int, reasons: Array) -> list[str]:
     spread = keywords.in_calls[np.unique(survey.sample.layout.owner[turns])].mean(0)
     worth = np.sqrt(keywords.worth(own, reasons) * keywords.worth(turns) * spread)
     phrases = keywords.ranked(worth, _CANDIDATES)
-    if not (survey.encoder and survey.meanings is not None and phrases):
+    if not (survey.encoder and survey.meanings and phrases):
         return phrases
     worth_of = dict(zip(phrases, np.sort(worth)[::-1] / worth.max(), strict=False))
     words = [sum(np.sqrt(worth_of.get(word, 0)) for word in set(phrase.split())) for phrase in phrases]
 
-    centres = members[reasons].T @ survey.meanings[reasons] / (members[reasons].sum(0)[:, None] + 1e-9)
+    centres = members[reasons].T @ survey.meanings.vectors[reasons] / (members[reasons].sum(0)[:, None] + 1e-9)
     likeness = survey.encoder.of_texts(phrases) @ centres.T  # [phrase, cluster]
     rivals = np.sort(np.delete(likeness, cluster, 1), axis=1)[:, -_RIVALS:]
     nearness = likeness[:, cluster] - settings.NAME_CONTRAST * rivals.sum(1) / max(1, rivals.shape[1])

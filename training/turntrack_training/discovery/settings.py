@@ -13,10 +13,11 @@ PASSAGE_START = 24  # clusters, where no count asks for more
 NEIGHBOURS = 12  # towards which each passage is pulled
 PULLS = 4
 SHARED = 24  # directions in which the caller's and the agent's words agree
-MEANING = 0.75  # how much of a short call's vector is the encoder's, and not its words
+MEANING = 0.75  # how much of a short call's vector is the shipped encoder's, and not its words
 SHORT_CALL = 45  # words, beyond which an encoder's vector gives way to the words
 MANY_TOPICS = 20  # from which they are taken to be of like size
 ALIKE = 0.4  # the cosine above which two clusters are one topic
+ALIKE_SHARED = 0.45  # the same in the `SHARED` directions, which are too few to keep small topics far apart
 OWN_WORD = 15.0  # the least evidence that some word is a cluster's own. Chance gives the best of all words about 10
 RECUTS = 3  # rounds in which the ends of passages move to where the topic changes
 

@@ -16,7 +16,7 @@ from turntrack_training.discovery.clustering.clusters import Clusters, change_ra
 from turntrack_training.discovery.clustering.described import described_clusters
 from turntrack_training.discovery.clustering.passages import WHOLE
 from turntrack_training.discovery.clustering.stretches import smoothed
-from turntrack_training.discovery.clustering.vectors import meanings_of
+from turntrack_training.discovery.clustering.vectors import Meanings
 from turntrack_training.discovery.findings import LINE_CHARS, one_line
 from turntrack_training.discovery.phrases import Phrasebook
 from turntrack_training.encoder.choice import encoder_for
@@ -55,13 +55,14 @@ class Survey:
             raise TurntrackError(f"--per-call takes {ONE} or {SEVERAL}, not {per_call!r}")
         self._asked, self.options = per_call, options or Options()
         self.encoder = encoder_for(corpus, encoder or self.options.encoder, self.options.seed)
+        self._is_taught = bool(encoder or self.options.encoder)
         self.parts = Parts(corpus)
         self.sample = self.parts.sample
         self.has_enough = self.parts.distinct >= MIN_CALLS and len(self.sample.words) >= MIN_WORDS
 
     @cached_property
-    def meanings(self) -> Array | None:
-        return meanings_of(self.sample, self.encoder)
+    def meanings(self) -> Meanings | None:
+        return self.encoder and Meanings.of(self.sample, self.encoder, self._is_taught)
 
     @cached_property
     def clusters(self) -> Clusters:
@@ -70,7 +71,9 @@ class Survey:
 
     def regroup(self, descriptions: Sequence[str]) -> None:
         """Make the first clusters those of these topics, in order. Call it before any phrases are asked for."""
-        self.clusters = described_clusters(self.sample, self.clusters, descriptions, self.encoder, self.options.seed)
+        self.clusters = described_clusters(
+            self.sample, self.clusters, descriptions, self.encoder, self.meanings, self.options.seed
+        )
 
     @cached_property
     def keywords(self) -> Keywords:

@@ -8,6 +8,7 @@ from turntrack_training.chain import Array
 from turntrack_training.discovery import settings
 from turntrack_training.discovery.clustering.passages import WHOLE, Passages
 from turntrack_training.discovery.clustering.stretches import cluster_stretches, smoothed
+from turntrack_training.discovery.clustering.vectors import Meanings
 from turntrack_training.labels.settings import LONG_CALL
 from turntrack_training.labels.turns import Turns
 
@@ -30,12 +31,9 @@ class Clusters(NamedTuple):
 
 
 def find_clusters(
-    turns: Turns, count: int | None = None, several: bool | None = None, meanings: Array | None = None, seed: int = 0
+    turns: Turns, count: int | None = None, several: bool | None = None, meanings: Meanings | None = None, seed: int = 0
 ) -> Clusters:
-    """Unless `several` says which, subjects are sought within calls, and kept if most calls have two.
-
-    `meanings` is [turn, dimension], from a sentence encoder.
-    """
+    """Unless `several` says which, subjects are sought within calls, and kept if most calls have two."""
     second_reasons = 0.0
     if several or (several is None and np.median(turns.layout.lengths) > 1):
         # Not by the count, which would split calls that have one reason into their steps.
@@ -47,12 +45,12 @@ def find_clusters(
     return clusters_at(WHOLE, turns, count, meanings, seed)._replace(second_reasons=second_reasons)
 
 
-def clusters_at(scale: float, turns: Turns, count: int | None, meanings: Array | None, seed: int) -> Clusters:
+def clusters_at(scale: float, turns: Turns, count: int | None, meanings: Meanings | None, seed: int) -> Clusters:
     """Too many are made first, and then reduced to `count`, or to those that differ."""
     room = max(count or 2, min(turns.most_topics, len(turns.words) // WORDS_A_CLUSTER))
     start = min(room, max(settings.STRETCH_START if scale == STRETCHES else settings.PASSAGE_START, 2 * (count or 0)))
     if scale == STRETCHES:
-        stretches = cluster_stretches(turns, start, count, seed, meanings)
+        stretches = cluster_stretches(turns, start, count, seed, meanings.vectors if meanings else None)
         return Clusters(stretches.clusters, stretches.business, scale)
     passages = Passages(turns, scale, seed, meanings)
     found = passages.cluster(start, count, seed)

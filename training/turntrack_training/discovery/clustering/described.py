@@ -18,7 +18,7 @@ from turntrack_training.corpus import Dialogue
 from turntrack_training.discovery import settings
 from turntrack_training.discovery.clustering.clusters import Clusters
 from turntrack_training.discovery.clustering.passages import WHOLE, Passages, reason_weights, words_of
-from turntrack_training.discovery.clustering.vectors import meanings_of
+from turntrack_training.discovery.clustering.vectors import Meanings
 from turntrack_training.labels.settings import SENTENCE
 from turntrack_training.labels.turns import Turns
 
@@ -27,10 +27,15 @@ _ROUNDS = 3
 
 
 def described_clusters(
-    turns: Turns, clusters: Clusters, descriptions: Sequence[str], encoder: Encoder | None, seed: int
+    turns: Turns,
+    clusters: Clusters,
+    descriptions: Sequence[str],
+    encoder: Encoder | None,
+    meanings: Meanings | None,
+    seed: int,
 ) -> Clusters:
     """Cluster i is the topic of description i. Those of the given `clusters` that fit none come after them."""
-    starts, meanings = turns.segments(clusters.of_turn), meanings_of(turns, encoder)
+    starts = turns.segments(clusters.of_turn)
     ends = [*starts[1:], len(turns)]
     segments = Turns([Dialogue("", turns.utterances[a:b]) for a, b in zip(starts, ends, strict=True)], turns.words)
     points = Passages(segments, WHOLE, seed, meanings).points
@@ -38,8 +43,8 @@ def described_clusters(
     weights = reason_weights(segments, clusters.weights * np.where(turns.by_caller, 1, 0.3))
     weighted = sparse.csr_array(segments.by_call * (weights * np.minimum(1, turns.says.sum(1) / SENTENCE)))
     fits = words_of(turns, weighted) @ _shared_words(turns, descriptions).T / 2  # [segment, topic]
-    if encoder and meanings is not None:
-        fits += normalize(weighted @ meanings) @ encoder.of_texts(descriptions).T
+    if encoder and meanings:
+        fits += normalize(weighted @ meanings.vectors) @ encoder.of_texts(descriptions).T
     fits -= fits.mean(0) / 2  # or a vague description would be the nearest to everything
 
     own = clusters.of_turn[starts]

@@ -11,6 +11,7 @@ from sklearn.preprocessing import normalize
 from turntrack_training.chain import Array
 from turntrack_training.discovery import settings
 from turntrack_training.discovery.clustering.vectors import (
+    Meanings,
     drawn_together,
     in_common,
     k_means,
@@ -30,7 +31,7 @@ _CLEARLY = 0.02  # two silhouettes differ by less than this by chance
 class Passages:
     """Each call, cut into equal passages of about `size` words."""
 
-    def __init__(self, turns: Turns, size: float, seed: int = 0, meanings: Array | None = None) -> None:
+    def __init__(self, turns: Turns, size: float, seed: int = 0, meanings: Meanings | None = None) -> None:
         layout, words = turns.layout, turns.says.sum(1)
         totals = layout.total(words)[layout.owner] + 1
         place = (so_far(words, layout) - words) * np.maximum(1, np.round(totals / size)) // totals
@@ -44,21 +45,23 @@ class Passages:
 
         every, callers, agents = (weights_of(turns.body * side) for side in (1, turns.by_caller, ~turns.by_caller))
         # A long passage's words tell its topic well. A short one has too few, and needs their meaning too.
-        share = settings.MEANING * min(1, settings.SHORT_CALL / max(1, np.median(callers @ words))) ** 2
+        share = meanings.share if meanings else settings.MEANING
+        share *= min(1, settings.SHORT_CALL / max(1, np.median(callers @ words))) ** 2
 
         def points_of(weights: Sparse) -> Array:
             by_words = _by_words(turns, weights, seed)
-            return (
-                by_words if meanings is None else _mixed(by_words, _by_meaning(turns, weights, meanings, seed), share)
-            )
+            if meanings is None:
+                return by_words
+            return _mixed(by_words, _by_meaning(turns, weights, meanings.vectors, seed), share)
 
         self._words = words_of(turns, callers)
         self._callers_say = (callers @ turns.says > _SAID).astype(float) * (turns.content == 1)  # [passage, word]
         # `points` are [passage, axis]. To an encoder all of one trade is alike, so it has no say in what is merged.
-        self._compared = _by_words(turns, every, seed)
+        self._compared, self._alike = _by_words(turns, every, seed), settings.ALIKE
         if size == WHOLE and np.median(agents @ words) >= SENTENCE:
             shared = in_common(points_of(callers), points_of(agents), settings.SHARED)
             self.points = self._compared = _mixed(self._compared, shared, share)
+            self._alike = settings.ALIKE_SHARED
         else:
             self.points = points_of(every)
 
@@ -73,7 +76,7 @@ class Passages:
         clusters = k_means(points, start, seed)
         if count is None:
             centred = self._compared - self._compared.mean(0)
-            while (alike := np.triu(_cosines(centred, clusters), 1)).max() > settings.ALIKE:
+            while (alike := np.triu(_cosines(centred, clusters), 1)).max() > self._alike:
                 clusters = merge_closest(clusters, alike, np.ones(len(alike)))
             return self._without_chance_clusters(clusters)
         # Merging suits a few large topics among small ones. Of many topics it leaves specks, and joins real ones.

@@ -1,5 +1,7 @@
 """The steps from words to clusters that both methods take."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 from sklearn.cluster import KMeans
@@ -16,11 +18,15 @@ from turntrack_training.labels.turns import Turns
 FITTED_POINTS = 10_000
 
 
-def meanings_of(turns: Turns, encoder: Encoder | None) -> Array | None:
-    """[turn, dimension]: the encoder's vectors, and zeros for a turn in which nothing was said."""
-    if encoder is None:
-        return None
-    return np.asarray(encoder.of_texts(turns.texts) * np.array([[any(map(str.isalpha, t))] for t in turns.texts]))
+class Meanings(NamedTuple):
+    vectors: Array  # [turn, dimension], with zeros for a turn in which nothing was said
+    share: float  # how much they count for in a short call, beside its words
+
+    @classmethod
+    def of(cls, turns: Turns, encoder: Encoder, is_taught: bool) -> "Meanings":
+        """An encoder that was taught these calls knows all their words, so the words add nothing to it."""
+        is_spoken = np.array([[any(map(str.isalpha, text))] for text in turns.texts])
+        return cls(encoder.of_texts(turns.texts) * is_spoken, 1.0 if is_taught else settings.MEANING)
 
 
 def weighted_by_rarity(counts: sparse.csr_array) -> sparse.csr_array:
