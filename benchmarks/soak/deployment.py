@@ -107,8 +107,12 @@ class Deployment:
         """One of these services."""
         self.supervise()
         name = self._rng.choice(names)
+        began = time.monotonic()
         self._services[name].send_signal(how)
         self._services[name].wait()
+        if (seconds := time.monotonic() - began) > SESSION_SECONDS / 2:
+            last_lines = self._log(name).read_text().splitlines()[-3:]
+            print(f"{name} took {seconds:.0f} s to stop: {last_lines}", file=sys.stderr)
         self._start(name)
 
     def freeze_worker(self) -> None:
