@@ -48,7 +48,7 @@ def test_what_is_unlike_a_signal_does_not_have_it(bundle):
 
 
 def test_a_sentence_that_is_split_over_events_has_its_signal_once(bundle):
-    first, second = ("agent", "could you"), ("agent", "your")
+    first, second = ("agent", "could you"), ("agent", "verify")
     aside, reply = ("customer", "uh huh"), ("customer", "what do you want from me now")
     assert signals(bundle, first) == signals(bundle, second) == [[]]
     assert signals(bundle, first, second, ("agent", "first name")) == [[], ["identity_check"], []]

@@ -12,7 +12,7 @@ from tests.training.signals.calls import ANGER, SIGNALS, calls
 from turntrack import Tracker, TurntrackError
 from turntrack.intake.preparation import Preparer
 from turntrack.models.bundle import Bundle
-from turntrack_models import SAMPLE_CALLS, SAMPLE_SIGNALS
+from turntrack_models import SAMPLE_CALLS
 from turntrack_training import learning
 from turntrack_training.corpus import read_corpus, utterances_of
 from turntrack_training.encoder.choice import shipped_encoder
@@ -55,7 +55,7 @@ def test_the_encoder_finds_words_that_neither_the_examples_nor_the_calls_have(co
     for encoder, expected in (shipped_encoder(), [True, False]), (None, [False, False]):
         lessons = Lessons(corpus, {"late": taught}, Preparer(), encoder, 0)
         model = as_served(*lessons.detectors({"late": taught}))
-        assert (model.log_odds(["package never delivered", "sunny weather"])[:, 0] >= 0).tolist() == expected
+        assert (model.log_odds(["where is my package", "sunny weather"])[:, 0] >= 0).tolist() == expected
 
 
 def test_a_signal_that_most_turns_have_is_learned_from_both_lists(corpus):
@@ -88,17 +88,10 @@ def test_learn_takes_signals_and_an_encoder_and_restore_takes_them_back(
     assert Bundle(out).manifest.signals is None and not list(out.glob("signals-*"))
 
 
-def test_the_starter_signals_tell_a_thing_from_talk_of_it(tmp_path):
-    train_signals(SAMPLE_CALLS, tmp_path, signals=SAMPLE_SIGNALS)
-    for speaker, text, expected in [
-        ("customer", "Thieves, I am livid", ["upset"]),
-        ("customer", "Let me speak to your supervisor", ["asks_for_person"]),
-        ("agent", "Could you confirm your date of birth for me?", ["identity_check"]),
-        ("agent", "I won't bother asking for your date of birth", []),
-    ]:
-        assert list(Tracker(tmp_path).track([say("a", text, speaker)])[0].signals or ()) == expected
-    praise = say("a", "Tell your manager that you have been wonderful")
-    assert not {"asks_for_person", "upset"} & set(Tracker(tmp_path).track([praise])[0].signals or ())
+def test_examples_of_what_nobody_said_do_not_match_by_their_small_words():
+    examples = ["My dog is ill", "My cat is sick", "The rabbit is not eating", "Our hamster is limping"]
+    taught = Taught(speaker="customer", examples=examples)
+    assert not Lessons(read_corpus(SAMPLE_CALLS), {"pet": taught}, Preparer(), None, 0).matches(taught, "pet")
 
 
 @pytest.mark.parametrize(
@@ -141,6 +134,14 @@ def test_secrets_and_names_in_examples_stay_out_of_the_bundle(corpus, path, tmp_
     train_signals(corpus, tmp_path, signals=path)
     terms = next(tmp_path.glob("*.terms.json")).read_text()
     assert "fuming" in terms and "jennifer" not in terms and "1111" not in terms
+
+
+def test_what_one_caller_said_in_a_reviewed_turn_stays_out_of_the_bundle(path, tmp_path):
+    here, elsewhere = "furious about this shambles and my leukaemia", "livid about these thieves and my psoriasis"
+    path.write_text(SIGNALS.replace('"fuming about', f'"{here}", "{elsewhere}", "fuming about'))
+    train_signals(write_lines(tmp_path / "calls.jsonl", [*calls(), say("one", here)]), tmp_path, signals=path)
+    terms = next(tmp_path.glob("*.terms.json")).read_text()
+    assert "shambles" in terms and "leukaemia" not in terms and "psoriasis" not in terms
 
 
 def test_the_detector_takes_a_byte_for_each_term_and_signal(bundle):

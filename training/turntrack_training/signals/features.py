@@ -2,9 +2,10 @@
 
 import json
 import random
+import zlib
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ _FUNCTION_WORD_WEIGHT = 0.5
 _LEAST_SQUARE = 20.0  # added to each squared length, so that a fragment of a sentence is weaker than the whole
 _TURNS_FOR_LANGUAGE = 5000
 _NONSENSE = 300  # texts
+_PASSING = 1024  # columns
 
 Words = Sequence[Sequence[str]]
 
@@ -55,9 +57,10 @@ class Features:
     def __init__(self, corpus: Corpus, examples: Sequence[str], encoder: Encoder | None) -> None:
         self.encoder, given = encoder, _words_of(list(dict.fromkeys(examples)))
         self.terms = _choose_terms([[said.words for said in dialogue.utterances] for dialogue in corpus], given)
+        self._said = {said.text for said in utterances_of(corpus)}
         turns = [said.words for said in utterances_of(corpus)]
-        counts = self._counts(turns)
-        spread = np.bincount(counts.indices, minlength=len(self.terms))
+        counts = self._counts(*self.terms.find(turns))
+        spread = np.bincount(counts.indices, minlength=counts.shape[1])
         rarity = np.log((1 + counts.shape[0]) / (1 + spread)) + 1
         rarity[PADDING] = 0
         # Few calls would make "I am" seem rare, and it would then stand for a signal whose examples begin so.
@@ -66,23 +69,33 @@ class Features:
         self.rarity = np.sqrt(self.squares)
         self.rarity[UNKNOWN] = 0  # such words make a text longer, and are no evidence
 
-    def _counts(self, utterances: Words) -> sparse.csr_array:
-        rows, bounds = self.terms.find(utterances)
+    def _counts(self, rows: Array, bounds: Array) -> sparse.csr_array:
         places = rows.ravel().astype(np.int32), 2 * bounds.astype(np.int32)
-        counts = sparse.csr_array((np.ones(rows.size), *places), (len(utterances), len(self.terms)))
+        counts = sparse.csr_array((np.ones(rows.size), *places), (len(bounds) - 1, len(self.terms) + _PASSING))
         counts.sum_duplicates()
         return counts
 
-    def terms_of(self, texts: Sequence[str]) -> sparse.csr_array:
-        counts = self._counts(_words_of(texts))
-        counts.data *= self.rarity[counts.indices] / np.sqrt(counts @ self.squares + _LEAST_SQUARE).repeat(
-            np.diff(counts.indptr)
-        )
+    def terms_of(self, texts: Sequence[str], *, examples: bool = False) -> sparse.csr_array:
+        """With no encoder, an invented example's words that have no row get passing columns, which no bundle keeps.
+
+        Without those, "my dog is ill" would teach that "my" and "is" make the signal.
+        """
+        utterances = _words_of(texts)
+        rows, bounds = self.terms.find(utterances)
+        if examples and not self.encoder:
+            words = list(chain.from_iterable(utterances))
+            invented = np.repeat([text not in self._said for text in texts], np.diff(bounds)).astype(bool)
+            for place in np.flatnonzero(invented & (rows[:, 0] == UNKNOWN)).tolist():
+                hashed = zlib.crc32(words[place].encode(errors="replace"))
+                rows[place] = len(self.terms) + np.array([hashed, hashed >> 16]) % _PASSING  # the word, and its pair
+        counts = self._counts(rows, bounds)
+        lengths = np.sqrt(counts @ self.squares + _LEAST_SQUARE)
+        counts.data *= self.rarity[counts.indices] / lengths.repeat(np.diff(counts.indptr))
         return counts
 
-    def of(self, texts: Sequence[str]) -> Rows:
+    def of(self, texts: Sequence[str], *, examples: bool = False) -> Rows:
         vectors = self.encoder.of_texts(texts) if self.encoder else np.empty((len(texts), 0), np.float32)
-        return Rows(vectors, self.terms_of(texts))
+        return Rows(vectors, self.terms_of(texts, examples=examples))
 
     def nonsense(self, seed: int) -> Rows:
         """Words at random, which have no signal. They hold a head back where the calls have nothing to say."""
@@ -93,9 +106,9 @@ class Features:
     def export(self, heads: Sequence[Head], extended: Sequence[str | None]) -> dict[str, bytes]:
         """The bundle's files. `extended` names, for each head, any ready signal to whose log odds it adds."""
         of_vectors, of_terms, biases = (np.stack(each, -1) for each in zip(*heads, strict=True))
-        weights = of_terms * self.rarity[:, None]
+        weights = (of_terms * self.rarity[:, None])[: len(self.terms)]
         steps = np.abs(weights).max(0).clip(1e-9) / _LEVELS
-        table = np.column_stack([np.round(weights / steps), self.squares]).astype(np.int8)
+        table = np.column_stack([np.round(weights / steps), self.squares[: len(self.terms)]]).astype(np.int8)
 
         g = GraphBuilder()  # its sums over words are of integers, so no batch can change them
         terms, bounds = g.input("terms", INT, ["position", 2]), g.input("bounds", INT, ["bound"])

@@ -19,13 +19,14 @@ from turntrack_training.corpus import Corpus, Utterance, utterances_of
 from turntrack_training.encoder.choice import encoder_for, is_english
 from turntrack_training.signals.features import SUREST, Features, Head
 from turntrack_training.signals.file import LEAST_EXAMPLES, Taught
-from turntrack_training.signals.head import Examples, fit, spread
+from turntrack_training.signals.head import Examples, corrected, fit, spread
 from turntrack_training.signals.likeness import Turns
 from turntrack_training.signals.ready import READY_SIGNALS, ready_log_odds, with_ready
 from turntrack_training.signals.served import Match, as_served, matches_in
 
 LEAST_TURNS = 10
 _EXAMPLE_WEIGHT = 10  # in turns
+_INSISTING = 3  # further fits, at most
 _RIVAL_EXAMPLES = 5  # a signal's first, which no review changes
 _PUNCTUATED_SHARE = 0.1
 _PUNCTUATION = re.compile(r"[.,?!。，？！](?!\d)")
@@ -133,12 +134,6 @@ class Lessons:
         """The turns that have the signal, as it would be served."""
         return matches_in(self.corpus, as_served(*self.detectors({name: taught})))[name]
 
-    def most_doubtful(self, taught: Taught, passed_over: Sequence[str] = (), name: str = "") -> str | None:
-        """The turn whose answer would teach the most, of those that have none."""
-        answered = set(self.as_turns([*taught.examples, *taught.unlike, *passed_over]))
-        texts, _, log_odds = self.log_odds(taught, name)
-        return next((texts[place] for place in np.abs(log_odds).argsort() if texts[place] not in answered), None)
-
     def detectors(self, signals: Mapping[str, Taught]) -> tuple[SignalPart, dict[str, bytes]]:
         """The manifest's entry and the bundle's files, for these signals and any ready ones that they leave."""
         heads = {name: head for name, taught in signals.items() if (head := self._head(taught, name))}
@@ -165,31 +160,24 @@ class Lessons:
     def _fitted(self, taught: Taught, name: str) -> Head | None:
         alike, unlike = (list(dict.fromkeys(self.as_turns(texts))) for texts in (taught.examples, taught.unlike))
         given, answers = alike + unlike, np.repeat([1.0, 0.0], [len(alike), len(unlike)])
-        start = None
+        if self._extends(taught) and ((self._start(taught, name, given) >= 0) == answers).all():
+            return None
+        turns, none, start = self._distinct_turns(taught), np.zeros(len(self._nonsense.vectors)), None
         if self._extends(taught):
-            wrong = [
-                text
-                for text, yes, odds in zip(given, answers, self._start(taught, name, given), strict=True)
-                if (odds >= 0) != yes
-            ]
-            if not wrong:
-                return None
-            turns = self._distinct_turns(taught)
-            start = self._start(taught, name, turns.texts + given)
-            chances = expit(start[: len(turns.texts)])
-            if missed := [text for text in wrong if text in alike]:
-                chances = np.maximum(chances, spread(turns, Examples(missed, unlike)))
-            if mistaken := [text for text in wrong if text in unlike]:
-                chances = np.minimum(chances, 1 - spread(turns, Examples(mistaken, alike)))
+            start = np.r_[self._start(taught, name, given + turns.texts), none - SUREST]
+            chances = corrected(turns, expit(start[len(given) : -len(none)]), given, answers)
         else:
-            turns, speaker = self._distinct_turns(taught), self.speaker(taught)
+            speaker = self.speaker(taught)
             rivals = [texts for other, (by, texts) in self._rivals.items() if other != name and by == speaker]
             chances = spread(turns, Examples(alike, unlike, rivals))
         answered = dict(zip(given, answers, strict=True))
-        chances = np.array([answered.get(text, chance) for text, chance in zip(turns.texts, chances, strict=True)])
-        rows, none = (
-            turns.rows.then(self._features.of(given)).then(self._nonsense),
-            np.zeros(len(self._nonsense.vectors)),
-        )
-        weights = np.r_[1 + np.log(turns.counts), np.full(len(given), _EXAMPLE_WEIGHT), none + 1]
-        return fit(rows, np.r_[chances, answers, none], weights, None if start is None else np.r_[start, none - SUREST])
+        chances = np.r_[answers, list(map(answered.get, turns.texts, chances)), none]
+        rows = self._features.of(given, examples=True).then(turns.rows).then(self._nonsense)
+        weights = np.r_[np.full(len(given), _EXAMPLE_WEIGHT), 1 + np.log(turns.counts), none + 1]
+        head = fit(rows, chances, weights, start)
+        for _ in range(0 if start is None else _INSISTING):  # an example must win, however sure the detector was
+            if not (wrong := ((start + head.log_odds(rows))[: len(given)] >= 0) != answers).any():
+                break
+            weights[np.flatnonzero(wrong)] *= 3
+            head = fit(rows, chances, weights, start)
+        return head

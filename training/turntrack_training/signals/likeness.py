@@ -42,6 +42,7 @@ class Turns:
         self.counts = np.array([counts[text] for text in self.texts], float)
         self.shares = self.counts / self.counts.sum()
         self.rows, self._features = features.of(self.texts), features
+        self.has_encoder = features.encoder is not None
         if features.encoder is None:
             self._axes = randomized_svd(self.rows.terms, _SINGULAR_VECTORS, n_iter=2, random_state=seed)[2].T
 
@@ -59,9 +60,9 @@ class Turns:
 
     def place(self, texts: Sequence[str]) -> Points:
         if new := [text for text in texts if text not in self._placed]:
-            vectors = self._whitened(self._raw_vectors(self._features.of(new)))
+            vectors = self._whitened(self._raw_vectors(self._features.of(new, examples=True)))
             self._placed.update(zip(new, self._blended(vectors, self._neighbours(vectors)), strict=True))
-        return Points(np.array([self._placed[text] for text in texts]), self._features.terms_of(texts))
+        return Points(np.array([self._placed[text] for text in texts]), self._features.terms_of(texts, examples=True))
 
     def likeness(self, these: Points, those: Points) -> Array:
         """[this, that]. The average turn is the origin, so it is like nothing."""
