@@ -5,14 +5,17 @@ from collections import Counter
 from collections.abc import Sequence
 from importlib import import_module
 
-from sklearn.metrics import roc_curve
+import numpy as np
+from sklearn.metrics import precision_recall_curve, roc_curve
 
+from turntrack_training.chain import Array
 from turntrack_training.labels.turns import spelling
 from turntrack_training.signals.file import Taught
 
 Signals = dict[str, Taught]
 Found = dict[str, list[bool]]  # by signal, whether each turn has it
 _LONGEST_PHRASE, _MOST_PHRASES = 3, 5
+_SENTIMENT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
 def _phrases_in(text: str) -> set[str]:
@@ -58,13 +61,28 @@ def setfit(signals: Signals, others: Sequence[str], texts: Sequence[str], encode
     return {name: [guess == label for guess in predicted] for label, name in enumerate(signals)}
 
 
-def vader(labelled: Sequence[str], is_negative: Sequence[bool], texts: Sequence[str]) -> Found:
-    """At the threshold that suits the labelled texts best."""
+def vader(texts: Sequence[str]) -> Array:
+    """How negative each text is."""
     analyser = import_module("vaderSentiment.vaderSentiment").SentimentIntensityAnalyzer()
+    return np.array([-analyser.polarity_scores(text)["compound"] for text in texts])
 
-    def negativity(text: str) -> float:
-        return -float(analyser.polarity_scores(text)["compound"])
 
-    false_alarms, hits, thresholds = roc_curve(is_negative, list(map(negativity, labelled)))
-    best = thresholds[(hits - false_alarms).argmax()]
-    return {"negative": [negativity(text) >= best for text in texts]}
+def distilbert(texts: Sequence[str]) -> Array:
+    """How negative each text is, as log odds."""
+    classify = import_module("transformers").pipeline("text-classification", _SENTIMENT, device="cpu")
+    distinct = sorted(set(texts), key=len)
+    results = classify(distinct, batch_size=32, truncation=True, top_k=None, function_to_apply="none")
+    logits = {
+        text: {each["label"]: each["score"] for each in both} for text, both in zip(distinct, results, strict=True)
+    }
+    return np.array([logits[text]["NEGATIVE"] - logits[text]["POSITIVE"] for text in texts])
+
+
+def at_best_f(truth: Sequence[bool], scores: Array) -> Array:
+    precision, recall, thresholds = precision_recall_curve(truth, scores)
+    return np.asarray(scores >= thresholds[(precision * recall / (precision + recall + 1e-9))[:-1].argmax()])
+
+
+def at_best_balance(truth: Sequence[bool], scores: Array) -> Array:
+    false_alarms, hits, thresholds = roc_curve(truth, scores)
+    return np.asarray(scores >= thresholds[(hits - false_alarms).argmax()])

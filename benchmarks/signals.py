@@ -1,4 +1,4 @@
-"""Signals from examples drawn at random, with a corpus's labels as the answers, beside phrases, SetFit and VADER.
+"""Signals from examples drawn at random, with a corpus's labels as the answers, beside phrases and SetFit.
 
 Ours are scored as a bundle serves them. `--speed` gives what the first twenty cost `track`, and their size.
 """
@@ -29,7 +29,7 @@ from turntrack_training.corpus import read_corpus, utterances_of
 from turntrack_training.encoder.choice import encoder_for, shipped_encoder
 from turntrack_training.signals.file import Taught
 from turntrack_training.signals.lessons import Lessons
-from turntrack_training.signals.questions import DOUBTFUL_TURNS
+from turntrack_training.signals.review.lines import TEACHING_ANSWERS, TeachingLines
 from turntrack_training.signals.served import signals_of
 from turntrack_training.signals.training import train_from
 
@@ -55,13 +55,13 @@ class Split:
 
 def answered(signals: Signals, train: Split, encoder: Encoder) -> Signals:
     """As after a review, which shows the first turn that has the doubtful text."""
-    lessons = Lessons(train.corpus, signals, Preparer(), encoder, 0)
+    lines = TeachingLines(Lessons(train.corpus, signals, Preparer(), encoder, 0))
     labels = dict(zip(reversed(train.texts), reversed(train.labels), strict=True))
     signals = {name: taught.model_copy(deep=True) for name, taught in signals.items()}
     for name, taught in signals.items():
-        for _ in range(DOUBTFUL_TURNS):
-            if text := lessons.most_doubtful(taught, name=name):
-                (taught.examples if labels[text] == name else taught.unlike).append(text)
+        for answers in range(TEACHING_ANSWERS):
+            if line := lines.choose(name, taught, answers):
+                (taught.examples if labels[line.text] == name else taught.unlike).append(line.text)
     return signals
 
 
@@ -143,9 +143,6 @@ def main() -> None:
             results = list(contenders(signals, train, test, adapted))
         for contender, found in results:
             scores.setdefault(contender, []).append(score(found, test))
-    if names == ["negative"]:
-        found = signal_peers.vader(train.texts, [label == "negative" for label in train.labels], test.texts)
-        scores["VADER"] = [score(found, test)]
     for contender, values in scores.items():
         print(f"{contender}: {statistics.fmean(values):.1f} ({min(values):.1f} to {max(values):.1f})")
 
