@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -19,9 +20,11 @@ from turntrack_training.signals.ready import READY_SIGNALS
 
 NAMES = list(READY_SIGNALS)
 CORPORA = "star", "star-single", "multiwoz", "finance", "banking", "clinc", "scripts", "goemotions"
-_WORDINGS = 40  # drawn from each pattern
+_WORDINGS = 45  # drawn from each pattern
 _UPSET = {"anger", "annoyance", "disappointment"}
 _PERHAPS_UPSET = {"disapproval", "disgust", "sadness", "embarrassment", "grief", "fear", "nervousness"}
+# The corpora all but lack these: of 250 turns that a detector suspected, two had one. So no label means no.
+_ABSENT = "asks_for_person", "threatens_to_leave", "repeat_contact"
 _SURELY_NOT, _SURELY = 0.3, 0.85  # the chances beyond which a guess becomes a label
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+")
 
@@ -42,7 +45,7 @@ def _labelled(lines: Iterable[Line]) -> Examples:
 
 
 def written() -> Examples:
-    return _labelled(read_lines(*sorted(FOLDER.glob("written/*.txt")), *sorted(FOLDER.glob("mended/*.txt"))))
+    return _labelled(read_lines(*sorted(FOLDER.glob("written/*.txt"))))
 
 
 def varied(rng: random.Random) -> Examples:
@@ -61,6 +64,7 @@ def from_corpora(corpora: Path) -> tuple[list[str], Examples]:
     for key, row in rows.items():
         if emotions := set(turns[key].get("emotions", ())):
             labels[row, NAMES.index("upset")] = 1 if emotions & _UPSET else np.nan if emotions & _PERHAPS_UPSET else 0
+    labels[:, [NAMES.index(name) for name in _ABSENT]] = 0
     for line in read_lines(*sorted(FOLDER.glob("labelled/*.txt"))):
         (label,) = line.signals
         column = NAMES.index(label.removeprefix("not "))
@@ -75,7 +79,7 @@ def joined(*parts: Examples) -> Examples:
 
 
 def guesses(known: Examples, turns: Examples) -> Array:
-    """[turn, signal]: a linear model's chance for the turn's likeliest sentence. It is NaN for the other speaker's."""
+    """[turn, signal]: a linear model's chance for the turn's likeliest sentence."""
     taught, sentences = joined(known, turns), [_SENTENCE_END.split(text) for text in turns.texts]
     words = TfidfVectorizer(tokenizer=_words, token_pattern=None, ngram_range=(1, 2), min_df=2, dtype=np.float32)
     words.fit(taught.texts)
@@ -85,19 +89,21 @@ def guesses(known: Examples, turns: Examples) -> Array:
 
     (vectors, terms), asked = features(taught.texts), features([each for turn in sentences for each in turn])
     starts = np.cumsum([0, *map(len, sentences[:-1])])
-    chances = np.full(turns.labels.shape, np.nan, np.float32)
-    for column, speaker in enumerate(READY_SIGNALS.values()):
+    chances = np.empty(turns.labels.shape, np.float32)
+    for column in range(len(NAMES)):
         rows = np.flatnonzero(~np.isnan(taught.labels[:, column]))
         model = LogisticRegression(C=10, solver="liblinear", dual=True, tol=0.1, random_state=0)
         model.fit(sparse.hstack([vectors[rows], terms[rows]]), taught.labels[rows, column])
         of_vectors, of_terms = np.split(model.coef_[0], [vectors.shape[1]])
         log_odds = np.maximum.reduceat(asked[0] @ of_vectors + asked[1] @ of_terms + model.intercept_, starts)
-        chances[:, column] = np.where(np.array(turns.speakers) == speaker, 1 / (1 + np.exp(-log_odds)), np.nan)
+        chances[:, column] = expit(log_odds)
     return chances
 
 
 def with_guesses(turns: Examples, chances: Array) -> Examples:
-    sure = np.select([chances > _SURELY, chances < _SURELY_NOT], [1, 0], np.nan)
+    """The other speaker's turns serve only to show more of what a signal is not."""
+    own = np.array(turns.speakers)[:, None] == np.array(list(READY_SIGNALS.values()))
+    sure = np.select([own & (chances > _SURELY), chances < _SURELY_NOT], [1, 0], np.nan)
     return turns._replace(labels=np.where(np.isnan(turns.labels), sure, turns.labels).astype(np.float32))
 
 

@@ -40,9 +40,13 @@ def read_lines(*paths: Path) -> Iterator[Line]:
             yield Line(speaker, text, frozenset(signals.split(", ")) - {"none"})
 
 
-def read_labels(path: Path) -> dict[str, Line]:
+def read_labels(path: Path) -> dict[str, set[str]]:
     """By the id of a corpus's turn, SESSION:TURN. Its text is not kept here."""
-    return {turn: line._replace(text="") for line in read_lines(path) for turn in line.text.split()}
+    labels: dict[str, set[str]] = {}
+    for line in read_lines(path):
+        for turn in line.text.split():
+            labels.setdefault(turn, set()).update(line.signals)
+    return labels
 
 
 def read_turns(path: Path) -> dict[str, dict[str, str]]:

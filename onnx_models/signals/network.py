@@ -10,7 +10,7 @@ from turntrack_training.encoder.network import Network, encoder_graph, windows, 
 from turntrack_training.onnx_graph import FLOAT, GraphBuilder
 
 MARKS = [".", "?", "!"]  # which the encoder passes over
-_DIMENSIONS, _WIDTH, _FILTERS, _HIDDEN = 32, 5, 128, 64
+_DIMENSIONS, _WIDTH, _FILTERS, _HIDDEN = 48, 5, 160, 64
 _LEVELS = 63  # seven bits, since some processors' 8-bit products overflow with eight
 _UINT8 = 2
 

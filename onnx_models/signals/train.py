@@ -2,7 +2,7 @@
 
     python -m signals.train CORPORA
 
-It takes about three minutes on one core, and needs no download.
+It takes about two minutes on one core, and needs no download.
 """
 
 import random
@@ -16,21 +16,21 @@ from torch.nn import functional
 
 from signals import examples
 from signals.examples import NAMES, Examples
-from signals.lines import read_turns
 from signals.network import MARKS, Detector
 from turntrack.intake.text import PADDING, UNKNOWN
-from turntrack.models.encoder import Encoder
 from turntrack_models import READY_DETECTOR
 from turntrack_training.chain import Array
 from turntrack_training.encoder.choice import shipped_encoder
 from turntrack_training.encoder.distilling import batches, to_ids
 
-PASSES = 8
+PASSES = 15
 _BATCH = 128
-_WRITTEN_REPEATS, _CORPUS_TURNS, _FOREIGN_LINES = 4, 30_000, 1000  # in each pass
+_WRITTEN_REPEATS, _CORPUS_TURNS, _FOREIGN_LINES = 5, 22_000, 700  # in each pass
 _LABELLED_WEIGHT = 4  # how much more often a turn with a signal, or with a model's label, is drawn
 _JOINED, _UNPUNCTUATED, _HIDDEN_WORDS = 0.4, 0.4, 0.05
-_CALM_CALLS_FLAGGED = {"upset": 0.01, "asks_for_person": 0.0, "threatens_to_leave": 0.0, "repeat_contact": 0.0}
+_MISHEARD = 0.2  # of the lines with no signal get one word at random, as from a recogniser
+# In log odds; the others are zero. `upset` is as low as it can be with under 3% of calm calls flagged.
+_THRESHOLDS = {"upset": -0.4}
 
 
 class Drills:
@@ -52,17 +52,21 @@ class Drills:
         texts, labels = list(alone), labels_alone.copy()
         for row in range(len(drawn), len(texts)):
             if rng.random() < _JOINED:
-                rows = [row, *rng.choices(by_speaker[speakers[row]], k=rng.choice([1, 1, 2, 3]))]
+                rows = [row, *rng.choices(by_speaker[speakers[row]], k=rng.choice([1, 1, 1, 2, 2, 3, 5]))]
                 texts[row] = " ".join(_as_sentence(alone[each]) for each in rng.sample(rows, len(rows)))
                 labels[row] = np.where((labels_alone[rows] == 1).any(0), 1, labels_alone[rows].max(0))
             elif rng.random() < 0.5:
                 texts[row] = _as_sentence(texts[row])
         ids = [self._disguised(row) for row in to_ids(self._vocabulary, texts)]
+        for row in np.flatnonzero(~(labels == 1).any(1)).tolist():
+            if rng.random() < _MISHEARD:
+                ids[row][rng.randrange(len(ids[row]))] = rng.randrange(UNKNOWN, len(self._vocabulary))
         foreign = [self._foreign() for _ in range(_FOREIGN_LINES)]
         return ids + foreign, functional.pad(torch.tensor(labels), (0, 0, 0, len(foreign)))
 
     def _disguised(self, ids: Tensor) -> Tensor:
-        return ids[~torch.isin(ids, self._marks)] if self._rng.random() < _UNPUNCTUATED and len(ids) > 1 else ids
+        words = ids[~torch.isin(ids, self._marks)] if self._rng.random() < _UNPUNCTUATED else ids
+        return words if len(words) else ids
 
     def _foreign(self) -> Tensor:
         """Another language looks like this, and has no signal."""
@@ -91,19 +95,6 @@ def fit(detector: Detector, drills: Drills, passes: int) -> None:
     detector.eval()
 
 
-def thresholds(detector: Detector, corpora: Path) -> Tensor:
-    """Even odds, but for the signals that raise alarms: those go up until few calm calls have them."""
-    served, calls = Encoder(detector.export(torch.zeros(len(NAMES)))), dict[str, list[str]]()
-    for turn in read_turns(corpora / "multiwoz" / "dev.jsonl.gz").values():
-        if turn["speaker"] == "customer":
-            calls.setdefault(turn["session_id"], []).append(turn["text"])
-    highest = np.array([served.of_texts(texts).max(0) for texts in calls.values()])
-    found = np.zeros(len(NAMES))
-    for name, share in _CALM_CALLS_FLAGGED.items():
-        found[NAMES.index(name)] = max(0, np.quantile(highest[:, NAMES.index(name)], 1 - share))
-    return torch.tensor(found)
-
-
 def trained(turns: Examples, chances: Array, seed: int = 0, passes: int = PASSES) -> Detector:
     torch.manual_seed(seed)
     guessed = examples.with_guesses(turns, chances)
@@ -117,7 +108,7 @@ def main(corpora: Path) -> None:
     turns = examples.from_corpora(corpora)[1]
     chances = examples.guesses(examples.joined(examples.written(), examples.varied(random.Random(0))), turns)
     detector = trained(turns, chances)
-    READY_DETECTOR.write_bytes(detector.export(thresholds(detector, corpora)))
+    READY_DETECTOR.write_bytes(detector.export(torch.tensor([_THRESHOLDS.get(name, 0.0) for name in NAMES])))
 
 
 if __name__ == "__main__":
