@@ -2,10 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt --editable
 BUNDLE := onnx_models/turntrack_models/default
-CREDIT := Trained on STAR (Mosig, Mehri and Kober 2020; github.com/RasaHQ/STAR; MIT licence).
+STATES_CREDIT := Trained on STAR (Mosig, Mehri and Kober 2020; github.com/RasaHQ/STAR; MIT licence).
+TOPICS_CREDIT := Trained on STAR (Mosig, Mehri and Kober 2020; MIT licence), MultiWOZ 2.1 (Budzianowski et al. 2018; \
+	Eric et al. 2020; MIT licence), CLINC150 (Larson et al. 2019; CC BY 3.0) and model-written calls.
 NEED_CORPORA = $(if $(CORPORA),,$(error name the folder that holds the corpora: make $@ CORPORA=DIR))
-
-CORPUS = $(if $(STAR),build/star,$(CORPORA)/star)
 LOWEST := .venv-lowest
 
 .PHONY: demo lint quick test bench soak encoder signals bundle install lowest voice
@@ -47,14 +47,15 @@ encoder: .venv/.dev
 signals: .venv/.dev
 	$(NEED_CORPORA)
 	$(BIN)/python -m signals.train "$(CORPORA)"
+	$(BIN)/turntrack train signals "$(CORPORA)/star/train.jsonl.gz" --out $(BUNDLE)
 
-# STAR is a clone of github.com/RasaHQ/STAR. --from keeps the states' ids and their model-written names.
+# Training into the bundle keeps its states' ids and names, which users' rules refer to.
 bundle: .venv/.dev
-	$(if $(STAR)$(CORPORA),,$(error name a clone of STAR, or a folder of corpora: make $@ STAR=DIR, or CORPORA=DIR))
-	$(if $(STAR),$(BIN)/python onnx_models/star.py "$(STAR)" $(CORPUS))
-	$(BIN)/turntrack train topics "$(CORPUS)/train.jsonl.gz" --dev "$(CORPUS)/dev.jsonl.gz" \
-		--out $(BUNDLE) --credit "$(CREDIT)"
-	$(BIN)/turntrack train states "$(CORPUS)/train.jsonl.gz" --from $(BUNDLE) --out $(BUNDLE) --credit "$(CREDIT)"
+	$(NEED_CORPORA)
+	$(BIN)/python onnx_models/shipped_calls.py "$(CORPORA)" build/shipped.jsonl
+	$(BIN)/turntrack train topics build/shipped.jsonl --dev "$(CORPORA)/star/dev.jsonl.gz" --epochs 24 \
+		--out $(BUNDLE) --credit "$(TOPICS_CREDIT)"
+	$(BIN)/turntrack train states "$(CORPORA)/star/train.jsonl.gz" --out $(BUNDLE) --credit "$(STATES_CREDIT)"
 
 # Tries the lowest versions that pyproject.toml allows: first without extras, and then with those for training.
 lowest: | $(BIN)/uv
