@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from turntrack.intake.speakers import ALIASES, NOT_SPEAKERS
 from turntrack.intake.words import without_marks
 from turntrack_training.corpus import Corpus, utterances_of
 
 _SAMPLED_CALLS, _LEAST_CALLS = 1000, 5
-_RUN = 4  # words
+_RUN, _FILLED_IN = 4, 2  # words
 _BOUND = 0.75  # the share of a word's uses from which it is bound to one run of words
 _FIRST_PERSON = {"i", "me", "my", "we", "our"}  # a button such as "I want to track my order" speaks for the caller
 _WORD = re.compile(r"\w+:?")
@@ -49,13 +49,18 @@ class _Notices:
         if not self._hints or self._hints.isdisjoint(_WORD.findall(text.lower())):
             return text
         found = list(_WORD.finditer(text))
-        runs = _runs([word[0].lower() for word in found])
+        words = [word[0].lower() for word in found]
+        runs, places = _runs(words), set[int]()
         for recurs, group in groupby(range(len(runs)), lambda place: runs[place] in self._recurring):
-            places = list(group)
-            own = [runs[place] for place in places]
+            starts = list(group)
+            own = [runs[start] for start in starts]
             if recurs and not self._rigid.isdisjoint(own) and all(map(_FIRST_PERSON.isdisjoint, own)):
-                start, end = found[places[0]].start(), found[places[-1] + _RUN - 1].end()
-                text = text[:start] + " " * (end - start) + text[end:]
+                places.update(range(starts[0], starts[-1] + _RUN))
+        # What is filled in, such as a file's name, may cut a notice's other words off from the run.
+        places |= {place for place, word in enumerate(words) if places and word in self._hints}
+        for before, after in pairwise(found[place] for place in sorted(places)):
+            if len(text[before.end() : after.start()].split()) <= _FILLED_IN:
+                text = text[: before.start()] + " " * (after.end() - before.start()) + text[after.end() :]
         return text
 
 
