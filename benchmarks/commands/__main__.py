@@ -76,7 +76,7 @@ def training(release: Release) -> Timings:
 
 def learn(release: Release) -> Timings:
     yield "learn", release.once("learn raw.jsonl --out model")
-    yield "learn, again", release.once("learn raw.jsonl --out model")
+    yield "learn, again", release.once("learn raw.jsonl --out model --seed 1")  # another tracker, so one is kept
     yield "restore", release.once("restore model")
 
 
