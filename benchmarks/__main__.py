@@ -90,7 +90,8 @@ def peers(bench: Bench) -> Figures:
 
 def delay(bench: Bench) -> Figures:
     with ExitStack() as stack:
-        trackers = {"turntrack": (bench.ours, 0), "quix": ("quix", 5), "quix without linger": ("quix", 0)}
+        trackers: dict[str, tuple[Setup | str, int]] = {"turntrack": (bench.ours, 0), "quix": ("quix", 5)}
+        trackers["quix without linger"] = "quix", 0
         jobs = {name: stack.enter_context(bench.job(t, linger=linger)) for name, (t, linger) in trackers.items()}
         for job in jobs.values():
             job.work_through(CALLS * WARM_TURNS)

@@ -62,7 +62,7 @@ class Survey:
 
     @cached_property
     def meanings(self) -> Meanings | None:
-        return self.encoder and Meanings.of(self.sample, self.encoder, self._is_taught)
+        return Meanings.of(self.sample, self.encoder, self._is_taught) if self.encoder else None
 
     @cached_property
     def clusters(self) -> Clusters:
