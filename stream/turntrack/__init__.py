@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from turntrack.core.errors import InvalidEvent, TurntrackError
     from turntrack.core.reading import settled_tags
     from turntrack.core.updates import Alert, Refusal, StateUpdate, Summary, TopicUpdate
+    from turntrack.llm.client import LanguageModel
     from turntrack.tracker import Tracker
 
 # Every way into turntrack comes through here, and ONNX Runtime reads this as it is imported.
@@ -17,6 +18,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 __all__ = [
     "Alert",
     "InvalidEvent",
+    "LanguageModel",
     "Refusal",
     "StateUpdate",
     "Summary",
@@ -29,6 +31,7 @@ _HOMES = {
     "InvalidEvent": "core.errors",
     "TurntrackError": "core.errors",
     "settled_tags": "core.reading",
+    "LanguageModel": "llm.client",
     "Tracker": "tracker",
     **dict.fromkeys(("Alert", "Refusal", "StateUpdate", "Summary", "TopicUpdate"), "core.updates"),
 }
