@@ -47,6 +47,7 @@ def find_secret_numbers(turn: ScannedTurn, context: Context, cues: Cues) -> Iter
     first_mask = _number_mask(text) if "[" in text else None
     given = first_mask.start() if first_mask else len(text)  # where the turn's first secret stands
     floor = 0  # where the number before ended
+    only_keys = len(turn.numbers) >= _LEAST_KEYS and all(is_key(text, number, cues) for number in turn.numbers)
     for number in turn.numbers:
         while upcoming and upcoming[-1].end <= number.start:
             passed.append(upcoming.pop())
@@ -61,7 +62,8 @@ def find_secret_numbers(turn: ScannedTurn, context: Context, cues: Cues) -> Iter
         # Once the turn has answered, its later numbers are judged as a later turn's would be.
         has_answered = number.start > given and (context.stage or passed)
         now = context._replace(stage=GIVEN) if has_answered else context
-        if _is_secret(turn, number, text[start : number.start], kind, now, cues):
+        is_keyed = number.form != "quantity" and (_is_keyed_answer(turn, number, now, cues) if now.stage else only_keys)
+        if is_keyed or _is_secret(turn, number, text[start : number.start], kind, now, cues):
             yield _span(text, number, kind or context.kinds), len(number.digits)
             given = min(given, number.start)
         if number.form != "quantity":
@@ -144,8 +146,6 @@ def _is_secret(turn: ScannedTurn, number: Number, lead: str, kind: str, context:
         return not is_sum
     if number.form == "quantity":
         return False
-    if _is_keyed_secret(turn, number, context, cues):
-        return True
     if kind in ("harmless", "times", "amounts"):
         # A recogniser's stray word does not stop a number that is being read digit by digit.
         return context.stage == GIVEN and size >= 3 and len(number.groups) == size
@@ -164,10 +164,8 @@ def _is_secret(turn: ScannedTurn, number: Number, lead: str, kind: str, context:
     return bool(context.stage) and _fits_context(turn, number, lead, context, cues)
 
 
-def _is_keyed_secret(turn: ScannedTurn, number: Number, context: Context, cues: Cues) -> bool:
-    """Whether the number was keyed in, and is more than a choice from a menu."""
-    if not context.stage:
-        return len(turn.numbers) >= _LEAST_KEYS and all(is_key(turn.text, one, cues) for one in turn.numbers)
+def _is_keyed_answer(turn: ScannedTurn, number: Number, context: Context, cues: Cues) -> bool:
+    """Whether the number was keyed in while a secret is due, and so is more than a choice from a menu."""
     return (context.stage != LOOSE or turn.speaker == context.speaker) and is_key(turn.text, number, cues)
 
 
