@@ -80,7 +80,7 @@ def test_a_reader_finds_the_calls_that_the_step_does(steps):
 
 
 def commands(group):
-    for command in group.commands.values():
+    for command in (group.get_command(None, name) for name in group.list_commands(None)):
         yield from commands(command) if hasattr(command, "commands") else [command]
 
 

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 from turntrack.cli.options import Host, Kafka, output
 from turntrack.cli.options.groups import listed, pairs, repeated, with_groups
 from turntrack.cli.options.preparing import Preparing
-from turntrack.cli.options.reading import Reading
+from turntrack.cli.options.reading import DayFirst, Encoding, Fields, Reading
 from turntrack.core.errors import TurntrackError, require_extra
 
 if TYPE_CHECKING:
@@ -51,13 +51,15 @@ def transcribe(
     out: Annotated[Path, output("FILE", "The turns, as .csv, .tsv, .jsonl or .parquet.")],
     recognising: Recognising,
     preparing: Preparing,
-    reading: Reading,
     table: Annotated[
         Path | None, Option(metavar="FILE", help="A table with each file's name, and its date, agent and queue.")
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A further column of that table for meta. May be repeated.")
     ] = None,
+    field: Fields = None,
+    day_first: DayFirst = None,
+    encoding: Encoding = Reading.encoding,
 ) -> None:
     """Turn recordings into masked turns, ready for `learn`.
 
@@ -68,6 +70,7 @@ def transcribe(
 
     format_of(out)  # all that may be wrong is tried before a model is fetched
     recordings, prepare = recordings_in(path), preparing.preparer()
+    reading = Reading(field=field, day_first=day_first, encoding=encoding)
     facts = read_table(replace(reading.source(table), meta_columns=keep or ()), recordings) if table else {}
     transcriber = Transcriber(recognising.open(), recognising.language, prepare, (recognising, prepare.settings))
     if transcriber.run(recordings, facts, out):

@@ -1,7 +1,7 @@
 """The options that say how input is read."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +12,9 @@ from turntrack.files.source import Source
 from turntrack.intake.feeds import SHAPES, Feed
 
 _option = under("Reading the input")
+Fields = Annotated[list[str] | None, repeated("field", "OURS=THEIRS", "A column or dotted path for a field.", _option)]
+DayFirst = Annotated[bool | None, _option("--day-first/--month-first", help="How 01/02/2024 reads.")]
+Encoding = Annotated[str, _option(metavar="NAME", help="Of text files, such as cp1252 or utf-16.")]
 
 
 @dataclass
@@ -19,9 +22,7 @@ class Shape:
     feed: Annotated[str, _option(envvar="TURNTRACK_FEED", help=f"The input's shape: {', '.join(SHAPES)}.")] = (
         "turntrack"
     )
-    field: Annotated[
-        list[str] | None, repeated("field", "OURS=THEIRS", "A column or dotted path for a field.", _option)
-    ] = None
+    field: Fields = None
 
     @property
     def paths(self) -> dict[str, str]:
@@ -33,10 +34,8 @@ class Shape:
 
 @dataclass
 class Reading(Shape):
-    day_first: Annotated[bool | None, _option("--day-first/--month-first", help="How 01/02/2024 reads.")] = None
-    # By keyword, so that the fields of the groups built on this one keep their places.
-    _: KW_ONLY
-    encoding: Annotated[str, _option(metavar="NAME", help="Of text files, such as cp1252 or utf-16.")] = UTF_8
+    day_first: DayFirst = None
+    encoding: Encoding = UTF_8
     time_unit: Annotated[TimeUnit | None, _option(help="Of times that count from the start of the call.")] = None
 
     def source(self, path: Path, speakers: Mapping[str, str] | None = None) -> Source:
