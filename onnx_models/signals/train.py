@@ -2,7 +2,7 @@
 
     python -m signals.train CORPORA
 
-It takes about two minutes on one core, and needs no download.
+It takes about four minutes on one core, and needs no download.
 """
 
 import random
@@ -23,14 +23,16 @@ from turntrack_training.chain import Array
 from turntrack_training.encoder.choice import shipped_encoder
 from turntrack_training.encoder.distilling import batches, to_ids
 
-PASSES = 15
+PASSES = 30
 _BATCH = 128
 _WRITTEN_REPEATS, _CORPUS_TURNS, _FOREIGN_LINES = 5, 22_000, 700  # in each pass
 _LABELLED_WEIGHT = 4  # how much more often a turn with a signal, or with a model's label, is drawn
 _JOINED, _UNPUNCTUATED, _HIDDEN_WORDS = 0.4, 0.4, 0.05
+_FURTHER_LINES = 1, 1, 1, 2, 2, 3, 5, 8  # of a joined turn: a real chat's turn may be a whole letter
 _MISHEARD = 0.2  # of the lines with no signal get one word at random, as from a recogniser
 # In log odds; the others are zero. `upset` is as low as it can be with under 3% of calm calls flagged.
-_THRESHOLDS = {"upset": -0.4}
+# The next three are far rarer in real calls than in the drills, so a near miss is likelier than a weak match.
+_THRESHOLDS = {"upset": -0.5, "asks_for_person": 1.5, "threatens_to_leave": 1.5, "resolved": 1.5}
 
 
 class Drills:
@@ -52,7 +54,7 @@ class Drills:
         texts, labels = list(alone), labels_alone.copy()
         for row in range(len(drawn), len(texts)):
             if rng.random() < _JOINED:
-                rows = [row, *rng.choices(by_speaker[speakers[row]], k=rng.choice([1, 1, 1, 2, 2, 3, 5]))]
+                rows = [row, *rng.choices(by_speaker[speakers[row]], k=rng.choice(_FURTHER_LINES))]
                 texts[row] = " ".join(_as_sentence(alone[each]) for each in rng.sample(rows, len(rows)))
                 labels[row] = np.where((labels_alone[rows] == 1).any(0), 1, labels_alone[rows].max(0))
             elif rng.random() < 0.5:

@@ -31,6 +31,7 @@ SAYINGS = {
     "apology": "I do apologise for the long wait",
     "promise": "We will send you a new kettle on Monday",
 }
+MISSED, MISTAKEN = "My soup is lukewarm", "The traffic is ridiculous and I am furious with myself"  # by `upset`
 NEAR_MISSES = [
     ("customer", "Yes, I am"),
     ("customer", "Hi, I'd like to book a double room for two nights"),
@@ -86,11 +87,10 @@ def test_a_signal_of_the_same_name_replaces_the_ready_one(bundle):
 
 
 def test_extending_a_signal_mends_both_kinds_of_mistake_and_keeps_the_rest(tmp_path):
-    missed, mistaken = "My soup is lukewarm", "The traffic is ridiculous and I am furious with myself"
-    assert "upset" not in found(None, missed) and "upset" in found(None, mistaken)
-    table = f'[upset]\nextends = true\nspeaker = "customer"\nexamples = ["{missed}"]\nunlike = ["{mistaken}"]'
+    assert "upset" not in found(None, MISSED) and "upset" in found(None, MISTAKEN)
+    table = f'[upset]\nextends = true\nspeaker = "customer"\nexamples = ["{MISSED}"]\nunlike = ["{MISTAKEN}"]'
     assert trained(table, SAMPLE_CALLS, tmp_path)["upset"].ready
-    assert "upset" in found(tmp_path, missed) and "upset" not in found(tmp_path, mistaken)
+    assert "upset" in found(tmp_path, MISSED) and "upset" not in found(tmp_path, MISTAKEN)
     assert all(name in found(tmp_path, text, READY_SIGNALS[name]) for name, text in SAYINGS.items())
     assert not any(found(tmp_path, text, speaker) for speaker, text in NEAR_MISSES)
 
@@ -98,12 +98,12 @@ def test_extending_a_signal_mends_both_kinds_of_mistake_and_keeps_the_rest(tmp_p
 def test_true_answers_about_doubtful_turns_do_not_make_a_ready_signal_worse(tmp_path):
     lines = [line for line in read_lines(FOLDER / "test" / "written.txt") if line.speaker == "customer"]
     lines = [line for line in lines if line.signals <= {"upset", "thanks", "resolved"}]
-    truth = {line.text: "upset" in line.signals for line in lines}
+    truth = {line.text: "upset" in line.signals for line in lines} | {MISSED: True, MISTAKEN: False}
     corpus = read_corpus(write_lines(tmp_path / "calls.jsonl", [say(str(n), text) for n, text in enumerate(truth)]))
     taught = Taught(speaker="customer", extends=True)
     lessons = Lessons(corpus, {"upset": taught}, Preparer(), shipped_encoder(), 0)
     before = dict(zip(truth, lessons.judge(taught, "upset", truth), strict=True))
-    for text in sorted(truth, key=lambda text: abs(before[text]))[:20]:
+    for text in [MISSED, MISTAKEN, *sorted(truth, key=lambda text: abs(before[text]))[:20]]:
         (taught.examples if truth[text] else taught.unlike).append(text)
     rest = [text for text in truth if text not in taught.examples + taught.unlike]
     after = dict(zip(truth, lessons.judge(taught, "upset", truth), strict=True))
