@@ -37,7 +37,7 @@ def test_no_box_hides_a_digit_of_an_arrows_label():
         for node in root.findall("{*}g[@data-state]")
     ]
     labels = root.findall("{*}g[@data-chance]/{*}text")
-    assert len(boxes) == 22 and len(labels) > 50
+    assert len(boxes) == 28 and len(labels) > 50
     for label, (x, y, box) in product(labels, boxes):
         beside = abs(float(label.get("x")) - x) - float(box.get("width")) / 2
         above = abs(float(label.get("y")) - 4 - y) - float(box.get("height")) / 2
@@ -85,7 +85,7 @@ def test_the_shipped_flow_has_a_bold_route_and_few_other_arrows():
     chart = FlowChart(Bundle(None).manifest.states)
     shown = [edge for edge in ElementTree.fromstring(chart.svg()) if edge.get("data-to") and not edge.get("display")]
     bold = [(int(edge.get("data-from")), int(edge.get("data-to"))) for edge in shown if "main" in edge.get("class")]
-    assert set(bold) >= set(pairwise(chart.route)) and (chart.route[0], chart.route[-1]) == (20, 21)
+    assert set(bold) >= set(pairwise(chart.route)) and (chart.route[0], chart.route[-1]) == (26, 27)
     assert len(shown) - len(bold) < 20
 
 

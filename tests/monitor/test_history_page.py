@@ -122,4 +122,4 @@ def test_it_finds_yesterdays_call_and_leads_back(page, server, storing, monkeypa
     page.keyboard.press("Escape")
     expect(page.locator(":focus")).to_have_text("old")
     expect(page.locator("#history [name=search]")).to_have_value("wifi")
-    assert page.locator("main img, main td b").count() == 0
+    assert page.locator("main img, main b:text-is('bold')").count() == 0

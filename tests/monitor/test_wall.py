@@ -28,7 +28,7 @@ def test_an_alert_is_acknowledged_and_undone_and_a_new_one_brings_the_call_back(
     links, angry = page.locator("#calls a"), row_of(page, "angry")
     expect(links).to_have_text(["angry", "ill", "quiet"])
     expect(angry.locator(".age")).to_have_text(re.compile(r"0:\d\d ago"))
-    expect(page.locator("#calls .alerts q")).to_have_text(["a manager", ""])  # the second is only `info`
+    expect(page.locator("#calls .alerts q")).to_have_text([f"{MANAGER}, now!", ""])  # the second is only `info`
 
     for action, order in (("Acknowledge", ["ill", "angry"]), ("Undo", ["angry", "ill"]), ("Ack", ["ill", "angry"])):
         button = angry.get_by_role("button", name=action)

@@ -1,6 +1,6 @@
 from turntrack.intake.privacy.lexicon import Lexicon
 from turntrack.intake.privacy.strict.tagger import Describer, NameTagger
-from turntrack_training.privacy.chats import Line
+from turntrack_training.privacy.chats import MarkedTurn
 from turntrack_training.privacy.fitting import fit
 
 WORDS = {
@@ -17,8 +17,8 @@ WORDS = {
 
 def test_the_fitted_tagger_finds_a_name_and_the_seed_fixes_it():
     names = ["john", "mary", "kavitha", "sunitha", "anitha"] * 20
-    marked = [Line(str(call), "customer", f"this is {name}", {name: "name"}) for call, name in enumerate(names)]
-    unmarked = [[Line("0", "customer", "this is the order, I want the ginger please", {})]]
+    marked = [MarkedTurn(str(call), "customer", f"this is {name}", {name: "name"}) for call, name in enumerate(names)]
+    unmarked = [[MarkedTurn("0", "customer", "this is the order, I want the ginger please", {})]]
     data = fit(WORDS, marked, unmarked, seed=0)
     assert data == fit(WORDS, marked, unmarked, seed=0)
 

@@ -114,7 +114,7 @@ def test_machine_labels_give_agreement_and_a_checked_sample_gives_intervals(smal
 def test_identical_calls_draw_only_the_states_that_they_use(tmp_path):
     events = [say(call, text) for call in range(30) for text in ("What is my balance?", "Thank you and goodbye.")]
     report(write_lines(tmp_path / "calls.jsonl", events), tmp_path / "report.html")
-    assert "unused in these calls: 18 of the model's 20 states" in text_of(tmp_path / "report.html")
+    assert "unused in these calls: 24 of the model's 26 states" in text_of(tmp_path / "report.html")
 
 
 def test_a_files_own_labels_and_our_own_rows_are_not_called_a_persons(small_bundle, tmp_path):

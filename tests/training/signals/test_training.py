@@ -79,7 +79,7 @@ def test_learn_takes_signals_and_an_encoder_and_restore_takes_them_back(
     corpus, small_bundle, path, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(learning, "train_topics", lambda *_, **__: {})  # the bundle has both, and they are slow
-    monkeypatch.setattr(learning, "train_states", lambda *_, **__: None)
+    monkeypatch.setattr(learning, "train_states", lambda _, folder, **__: shutil.copytree(small_bundle, folder))
     out = shutil.copytree(small_bundle, tmp_path / "out")
     learned = learning.learn(corpus, out, signals=path, encoder=tiny_encoder(tmp_path / "encoder", ANGER))
     assert "upset" in Tracker(out).track([say("a", "furious about this shambles")])[0].signals

@@ -159,7 +159,7 @@ def test_a_few_rated_calls_give_no_links(tmp_path, small_bundle):
 @pytest.mark.parametrize(
     ("out", "options", "cause"),
     [
-        ("r.html", {"rules": SAMPLE_RULES}, "has no topic 'DOCTOR'"),
+        ("r.html", {"rules": SAMPLE_RULES}, "has no signal 'asks_for_person'"),
         ("r.html", {"bad_outcomes": ["1"]}, "goes with --outcome"),
         ("r.svg", {"outcome": "rating"}, "must end in .html"),
     ],
