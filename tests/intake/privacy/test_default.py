@@ -123,6 +123,7 @@ IN_WORDS = [
     "write to {sam [at] example [dot] org} today",
     "my email is {kim dot voorbeeld at example dot nl}",
     "it's {kim underscore v 42 at example dot co dot uk}, thanks",
+    "A: Your e-mail address? | one moment | {blue river} | {at example dot com}",
     "A: Your e-mail address? | {sam example at example dot com}",
     "send it to {s a m at g mail dot com}",
     "it is {sam 42 gmailcom}",
@@ -170,6 +171,11 @@ NO_SECRET = [
     "A: What is the password? | I forgot it | A: No problem | cancel the order",
     "A: Would you like a receipt by email? | paper, please",
     "A: Your email? | I would rather not say",
+    "A: No problem, I will email you by the end of the day | Excellent! Have a nice day.",
+    "A: Your email? | #EMAIL# | A: Would you prefer a replacement or a refund? | A full refund please",
+    "A: Your email? | Very bad, the sofa came with a torn arm",
+    "A: Shall I email you instead? | Yes, if that's just as fast.",
+    "#NAME# #EMAIL# Could you call up my order? | A: Of course - bear with me one moment please",
     "这里可以玩1小时，门票是120元，看一下",
 ]
 

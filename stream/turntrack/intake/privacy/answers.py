@@ -7,7 +7,7 @@ from itertools import zip_longest
 from turntrack.intake.privacy.context import GIVEN, OVERTAKEN, Context, ScannedTurn
 from turntrack.intake.privacy.cues import NAMED_AFTER, WORD, Cues
 from turntrack.intake.privacy.digits import NUMBER_WORDS
-from turntrack.intake.privacy.lexicon import is_everyday_word, is_known_word, is_listed_name
+from turntrack.intake.privacy.lexicon import is_everyday_word, is_known_word, is_listed_name, looks_personal
 from turntrack.intake.privacy.spans import LETTERS, MASK, Span, find_mask
 from turntrack.intake.privacy.spelling import MIXED_WORD, RADIO_ALPHABET, SPELLED_CODE, is_spelling
 
@@ -90,7 +90,9 @@ def _in_context(turn: ScannedTurn, end: int, kind: str, context: Context, cues: 
     goes_on = is_unfinished and turn.speaker == context.speaker and len(set(cues.substance(text[:end])) - {"at"}) == 1
     is_late = context.stage == OVERTAKEN and kind == "password" and turn.speaker != context.speaker
     is_other_secret = kind == "password" != context.kinds and _is_all_numbers(turn, cues)
-    if (is_answer or goes_on or (is_late and _is_one_word(text, cues))) and not is_other_secret:
+    if kind == "email" and is_answer and _is_talk(text, context, cues):
+        yield from _odd_words(text, 0, end, kind)
+    elif (is_answer or goes_on or (is_late and _is_one_word(text, cues))) and not is_other_secret:
         yield from _answer(text, 0, end, kind, cues)
     elif context.stage == OVERTAKEN:
         yield from _odd_words(text, 0, end, kind) if kind != "email" and len(cues.substance(text)) <= 2 else ()
@@ -100,6 +102,14 @@ def _in_context(turn: ScannedTurn, end: int, kind: str, context: Context, cues: 
             yield from _odd_words(text, 0, end, kind)
     if kind == "password" and context.length:
         yield from _read_back(turn, context, cues)
+
+
+def _is_talk(text: str, context: Context, cues: Cues) -> bool:
+    """Dictionary words begin an e-mail address only if they are the whole turn, and come right after the request."""
+    words = cues.substance(text[:_REACH])
+    first_clause = cues.substance(text[slice(*_first_clause(text, 0, min(len(text), _REACH), cues))])
+    is_plain = all(is_known_word(word) and not looks_personal(word) for word in first_clause)
+    return is_plain and (context.is_stale or len(words) > len(first_clause))
 
 
 def _is_all_numbers(turn: ScannedTurn, cues: Cues) -> bool:

@@ -23,6 +23,7 @@ INTERRUPTED = "interrupted"  # `speaker` was giving a secret, and another has mo
 
 # How many words of substance may pass before the talk has moved on. A turn of small talk counts as one.
 _PATIENCE = {ASKED: 24, ANNOUNCED: 8, MENTIONED: 4, GIVEN: 6, LOOSE: 4, OVERTAKEN: 6, INTERRUPTED: 6}
+_FEW_WORDS = 2
 _LOOK_BACK = 80  # characters
 _SECRET_MASK = re.compile(r"\[(card|phone|number|iban|email|password|date)\]")
 _sentence_end = re.compile(r"[.!?](?!\w)").search
@@ -36,6 +37,7 @@ _asks_for_one = re.compile(
 ).search
 _is_own = re.compile(r"(?:\bmy|我的?)\W{0,3}(?:[a-z]+ )?$").search
 _is_owned = re.compile(r"(?:\b(?:your?|my|and|was)|,) $").search
+_ends_in_helping_verb = re.compile(r"(?:\b(?:will|shall|can|could|should|may)(?: i| we| you)?|'ll)(?: be)? $").search
 _is_left_open = re.compile(r"(?:\b(?:is|it's|be)|[:是])(?:\W|\b(?:uh|um|erm?)\b){0,12}$").search
 
 
@@ -51,6 +53,11 @@ class Context(NamedTuple):
     def awaits(self, speaker: str) -> bool:
         """Whether this speaker's next words are the answer."""
         return self.stage == (ANNOUNCED if speaker == self.speaker else ASKED)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether more than a few words have passed since the request."""
+        return self.stage == ASKED and self.patience < _PATIENCE[ASKED] - _FEW_WORDS
 
 
 NOTHING = Context()
@@ -101,7 +108,7 @@ def advance(context: Context, turn: ScannedTurn, length: int, cues: Cues) -> Con
     masks = list(_SECRET_MASK.finditer(turn.text)) if "[" in turn.text else []
     answered = masks[-1].end() if masks else 0
     named = [cue for cue in turn.cues if cue.kind in SECRETS or cue.kind == "hints"]
-    if waiting := [cue for cue in named if cue.start >= answered and not _is_an_occasion(turn.text, cue)]:
+    if waiting := [cue for cue in named if cue.start >= answered and not _means_no_secret(turn.text, cue)]:
         opened = _after_cues(turn, waiting, cues)
         if opened.stage == ASKED and opened.kinds == context.kinds and context.awaits(turn.speaker) and not masks:
             return context  # "The password?" only repeats the request
@@ -115,8 +122,12 @@ def advance(context: Context, turn: ScannedTurn, length: int, cues: Cues) -> Con
     return _after_other_talk(context, turn, cues) if context.stage else NOTHING
 
 
-def _is_an_occasion(text: str, cue: Cue) -> bool:
-    """Whether the cue asks for no date of birth, as in "a table for my son's birthday" or "a London born chef"."""
+def _means_no_secret(text: str, cue: Cue) -> bool:
+    """As in "I will email you", "a table for my son's birthday", or another tool's redaction mark, such as #EMAIL#."""
+    if text[cue.start - 1 : cue.start] + text[cue.end : cue.end + 1] in ("##", "<>", "{}"):
+        return True
+    if cue.kind == "email":
+        return bool(_ends_in_helping_verb(text, max(0, cue.start - 16), cue.start))
     is_loose = text[cue.start : cue.end] in ("birthday", "born")
     return is_loose and not (text.startswith("?", cue.end) or _is_owned(text, max(0, cue.start - 8), cue.start))
 
