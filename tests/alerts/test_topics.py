@@ -58,6 +58,9 @@ def test_entered(options, readings, turns):
         ({"turns": 4}, [*growing("AAB"), "AAAA"], [3]),
         ({"turns": 4}, [*growing("AAA"), "AABB"], []),
         ({"seconds": 120}, growing("BB" + "A" * 14), [14]),
+        ({"seconds": 25}, growing("aaAA"), [3]),  # the clock runs from the topic's first turn
+        ({"seconds": 25}, growing("aaaaa"), []),
+        ({"seconds": 25}, growing("abaAA"), []),
     ],
 )
 def test_stuck(options, readings, turns):

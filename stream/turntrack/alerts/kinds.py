@@ -188,14 +188,14 @@ class Stuck(_Rule, Placed):
         is_elsewhere = self.topic not in recent.topics and self.topic != ANY
         stay, times = _STAY.within(progress, self.key), self._times(turn, len(recent.tags))
         for place in range(recent.final):
-            self._extend_by_topic(stay, self.counts_as(turn, place), times[place])
+            self._extend_by_topic(stay, turn, place, times[place])
         if is_elsewhere and not self.seconds and stay.place is None:
             del progress[self.key]  # so that later turns do not wake it
         open_places = range(recent.final, len(recent.tags))
         if is_elsewhere or (not self.seconds and stay.turns + len(open_places) < (self.turns or 0)):
             return False
         stay = copy(stay)  # the open turns may yet be revised
-        return any(self._extend_by_topic(stay, self.counts_as(turn, place), times[place]) for place in open_places)
+        return any(self._extend_by_topic(stay, turn, place, times[place]) for place in open_places)
 
     def _times(self, turn: Turn, count: int) -> list[float | None]:
         """Of the call's last turns, as far as this rule has seen them."""
@@ -205,9 +205,14 @@ class Stuck(_Rule, Placed):
         turn.session.progress[self.open_key] = times = [*[None] * count, *earlier, turn.time][-count:]
         return times
 
-    def _extend_by_topic(self, stay: _Stay, topic: str | None, time: float | None) -> bool:
-        """A turn that does not count neither lengthens a stay nor ends it."""
-        return topic is not None and self._extend(stay, topic if self.names(topic) else None, time)
+    def _extend_by_topic(self, stay: _Stay, turn: Turn, place: int, time: float | None) -> bool:
+        """A turn that does not count neither lengthens a stay nor ends it, but it may start the stay's clock."""
+        assert turn.recent
+        if (topic := self.counts_as(turn, place)) is not None:
+            return self._extend(stay, topic if self.names(topic) else None, time)
+        if self.seconds and not (stay.turns or self.speaker) and (likely := turn.recent.topics[place]) != stay.place:
+            stay.place, stay.since = (likely, time) if self.names(likely) else (None, None)
+        return False
 
     def _extend(self, stay: _Stay, place: str | None, time: float | None) -> bool:
         """Add a turn to the stay, or begin another. Gives whether it is now too long."""
