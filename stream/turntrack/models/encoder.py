@@ -12,7 +12,7 @@ from turntrack.core.session import Turn
 from turntrack.intake.text import PADDING, UNKNOWN, Vocabulary, tokenize
 from turntrack.models.bundle import ENCODER as ENCODER
 from turntrack.models.cache import EncoderCache
-from turntrack.models.graphs import open_graph
+from turntrack.models.graphs import open_graph, runner
 from turntrack.models.waves import Array
 
 NUMBER = "0"  # the word that stands for every number
@@ -39,9 +39,10 @@ class Encoder:
 
     def __init__(self, graph: bytes) -> None:
         self.graph = graph
-        self._session = open_graph(graph)
-        self.ids = Vocabulary(json.loads(self._session.get_modelmeta().custom_metadata_map["words"])).ids
-        self.width: int = self._session.get_outputs()[0].shape[1]
+        session = open_graph(graph)
+        self._run_graph = runner(session)
+        self.ids = Vocabulary(json.loads(session.get_modelmeta().custom_metadata_map["words"])).ids
+        self.width: int = session.get_outputs()[0].shape[1]
         self._id_of = memoised(partial(word_id, self.ids), _REMEMBERED_WORDS)
         self.cached = EncoderCache[Sequence[str]](self)
 
@@ -61,8 +62,7 @@ class Encoder:
 
     def _run(self, rows: list[list[int]]) -> Array:
         ids = np.fromiter(chain.from_iterable(zip_longest(*rows, fillvalue=PADDING)), np.int64)
-        vectors: Array = self._session.run(["vectors"], {"words": ids.reshape(-1, len(rows))})[0]
-        return vectors
+        return self._run_graph({"words": ids.reshape(-1, len(rows))})[0]
 
     def of_texts(self, texts: Sequence[str]) -> Array:
         return self(list(map(tokenize, texts)))
