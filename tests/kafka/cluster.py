@@ -179,7 +179,11 @@ class Pipeline:
 
     def send(self, events):
         if not self.sent and self.input not in self.admin.list_topics().topics:
-            self.create()
+            try:
+                self.create()
+            except confluent_kafka.KafkaException as error:  # a worker that is starting creates it too
+                if error.args[0].code() != confluent_kafka.KafkaError.TOPIC_ALREADY_EXISTS:
+                    raise
         for count, event in enumerate(events, 1):
             self.producer.produce(self.input, json.dumps(event), event["session_id"])
             if count % 20_000 == 0:
