@@ -18,7 +18,7 @@ from turntrack_models import SAMPLE_RULES
 
 MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 HOTEL, BANK = "I would like to book a hotel room", "What is the balance of my bank account?"
-MANAGER, LEAVING = "Get me a manager", "Fix it or I will close my account"
+MANAGER, LEAVING = "Get me a manager", "Fix it or I will switch banks"
 DOCTOR = "I need an appointment with my doctor"
 
 
