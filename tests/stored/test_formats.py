@@ -25,11 +25,11 @@ UPDATES = read_lines((FOLDER / "updates.jsonl").read_text(encoding="utf-8"))
 RECORD = (FOLDER / "session.bin").read_bytes()  # after the first five events
 
 
-def assert_still_says(updates, stored):
+def assert_still_says(updates, stored, also_inexact=()):
     """Fields may be added. Floats may differ in their last digits between processors."""
     for update, old in zip(plain(updates), stored, strict=True):
         for name in old.keys() - {"id"}:
-            inexact = name in ("confidence", "posterior", "surprise")
+            inexact = name in ("confidence", "posterior", "surprise", *also_inexact)
             assert update[name] == (pytest.approx(old[name], abs=2e-3) if inexact else old[name])
 
 
