@@ -12,7 +12,7 @@ from tests.training.signals.calls import ANGER, SIGNALS, calls
 from turntrack import Tracker, TurntrackError
 from turntrack.intake.preparation import Preparer
 from turntrack.models.bundle import Bundle
-from turntrack_models import SAMPLE_CALLS
+from turntrack_models import SAMPLE_CALLS, SAMPLE_SIGNALS
 from turntrack_training import learning
 from turntrack_training.corpus import read_corpus, utterances_of
 from turntrack_training.encoder.choice import shipped_encoder
@@ -55,7 +55,8 @@ def test_the_encoder_finds_words_that_neither_the_examples_nor_the_calls_have(co
     for encoder, expected in (shipped_encoder(), [True, False]), (None, [False, False]):
         lessons = Lessons(corpus, {"late": taught}, Preparer(), encoder, 0)
         model = as_served(*lessons.detectors({"late": taught}))
-        assert (model.log_odds(["where is my package", "sunny weather"])[:, 0] >= 0).tolist() == expected
+        for said in "package never delivered", "where is my package":
+            assert (model.log_odds([said, "sunny weather"])[:, 0] >= 0).tolist() == expected
 
 
 def test_a_signal_that_most_turns_have_is_learned_from_both_lists(corpus):
@@ -86,6 +87,19 @@ def test_learn_takes_signals_and_an_encoder_and_restore_takes_them_back(
     assert "identity_check" in learned.report.read_text(encoding="utf-8")
     restore(out)
     assert Bundle(out).manifest.signals is None and not list(out.glob("signals-*"))
+
+
+def test_the_starter_signals_tell_a_thing_from_talk_of_it(tmp_path):
+    train_signals(SAMPLE_CALLS, tmp_path, signals=SAMPLE_SIGNALS)
+    for speaker, text, expected in [
+        ("customer", "Thieves, I am livid", ["upset"]),
+        ("customer", "Let me speak to your supervisor", ["asks_for_person"]),
+        ("agent", "Could you confirm your date of birth for me?", ["identity_check"]),
+        ("agent", "I won't bother asking for your date of birth", []),
+    ]:
+        assert list(Tracker(tmp_path).track([say("a", text, speaker)])[0].signals or ()) == expected
+    praise = say("a", "Tell your manager that you have been wonderful")
+    assert not {"asks_for_person", "upset"} & set(Tracker(tmp_path).track([praise])[0].signals or ())
 
 
 def test_examples_of_what_nobody_said_do_not_match_by_their_small_words():
