@@ -90,7 +90,7 @@ def _in_context(turn: ScannedTurn, end: int, kind: str, context: Context, cues: 
     goes_on = is_unfinished and turn.speaker == context.speaker and len(set(cues.substance(text[:end])) - {"at"}) == 1
     is_late = context.stage == OVERTAKEN and kind == "password" and turn.speaker != context.speaker
     is_other_secret = kind == "password" != context.kinds and _is_all_numbers(turn, cues)
-    if kind == "email" and is_answer and _is_talk(text, context, cues):
+    if kind == "email" and is_answer and _is_talk(text, end, context, cues):
         yield from _odd_words(text, 0, end, kind)
     elif (is_answer or goes_on or (is_late and _is_one_word(text, cues))) and not is_other_secret:
         yield from _answer(text, 0, end, kind, cues)
@@ -104,10 +104,10 @@ def _in_context(turn: ScannedTurn, end: int, kind: str, context: Context, cues: 
         yield from _read_back(turn, context, cues)
 
 
-def _is_talk(text: str, context: Context, cues: Cues) -> bool:
+def _is_talk(text: str, end: int, context: Context, cues: Cues) -> bool:
     """Dictionary words begin an e-mail address only if they are the whole turn, and come right after the request."""
-    words = cues.substance(text[:_REACH])
-    first_clause = cues.substance(text[slice(*_first_clause(text, 0, min(len(text), _REACH), cues))])
+    words = cues.substance(text[:end])
+    first_clause = cues.substance(text[slice(*_first_clause(text, 0, end, cues))])
     is_plain = all(is_known_word(word) and not looks_personal(word) for word in first_clause)
     return is_plain and (context.is_stale or len(words) > len(first_clause))
 
