@@ -1,6 +1,6 @@
 """The ready signals as the shipped bundle serves them, on corpora and wording that they did not learn from.
 
-`--peers` adds VADER and DistilBERT's sentiment model beside `upset`, and needs `pip install vaderSentiment`.
+`--peers` adds VADER and DistilBERT's sentiment model beside `upset`, and needs the `bench` extra.
 """
 
 import argparse
