@@ -9,7 +9,7 @@ import asyncio
 import dataclasses
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Protocol, TypeVar
 
@@ -20,6 +20,7 @@ from faust.transport.drivers import aiokafka as driver
 
 from turntrack.kafka.client.aiokafka_internals import ReadPosition, Writer, group_error, read_positions
 from turntrack.kafka.client.connection import Connection
+from turntrack.kafka.client.polling import Poller
 from turntrack.kafka.client.rights import DENIALS
 from turntrack.kafka.worker import offsets
 
@@ -28,6 +29,7 @@ POLL_RECORDS = 4000
 SURVEY_SECONDS = 0.5
 COMMIT_SECONDS = 0.5  # a crash repeats the updates of about so long
 _Result = TypeVar("_Result")
+_ClientCall = Callable[[AIOKafkaConsumer], Coroutine[Any, Any, Any]]
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # Faust's services log each start and stop under their subclass's module
 
@@ -87,13 +89,16 @@ class _Consumer(driver.Consumer):
         self.lease = offsets.Lease()
         self._prepared_epoch = -1
         self._surveyed = 0.0
+        self._poller = Poller(SURVEY_SECONDS)
 
     def _new_consumer_thread(self) -> _Thread:
         return _Thread(self, loop=self.loop, beacon=self.beacon)
 
-    async def _with_client(self, call: Callable[[AIOKafkaConsumer], Awaitable[Any]]) -> Any:
+    async def _with_client(self, call: _ClientCall) -> Any:
         thread: Any = self._thread
-        return await thread.call_thread(call, thread._ensure_consumer())
+        # Faust's own queue for that thread starts three tasks for each call.
+        running = asyncio.run_coroutine_threadsafe(call(thread._ensure_consumer()), thread.thread_loop)
+        return await asyncio.wrap_future(running)
 
     async def _wait_next_records(self, timeout: float) -> Any:
         return await self._poll(), None
@@ -111,7 +116,7 @@ class _Consumer(driver.Consumer):
         if time.monotonic() - self._surveyed >= SURVEY_SECONDS:
             await app.guarded(self._survey(epoch))
         try:
-            fetched = await self._getmany(None, SURVEY_SECONDS)
+            fetched = await self._with_client(self._poller.poll)
         except (OffsetOutOfRangeError, NoOffsetForPartitionError) as error:
             if epoch == app.epoch:
                 await app.guarded(self._pass_deleted(error.args[0]))
@@ -145,7 +150,7 @@ class _Consumer(driver.Consumer):
         if starts:
             await self._if_answered(lambda client: offsets.seek(client, starts))
 
-    async def _if_answered(self, call: Callable[[AIOKafkaConsumer], Awaitable[Any]]) -> Any:
+    async def _if_answered(self, call: _ClientCall) -> Any:
         """None if partitions have moved again, or the broker is away."""
         try:
             return await self._with_client(call)
