@@ -143,7 +143,5 @@ def _track_in_scope(rule: Rule, turns: list[Turn]) -> None:
 
 def _fire(rule: Rule, session: Session, turn: int, meta: Meta | None, phrase: str | None = None) -> Alert:
     session.alerts.append(rule.name)
-    name = f"{session.call}.alert.{rule.name}"
-    return Alert(
-        name, session.id, turn, rule.name, rule.message or rule.name, rule.severity, meta, phrase, rule.caution
-    )
+    name, caution = f"{session.call}.alert.{rule.name}", " ".join(rule.cautions) or None
+    return Alert(name, session.id, turn, rule.name, rule.message or rule.name, rule.severity, meta, phrase, caution)

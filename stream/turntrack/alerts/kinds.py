@@ -76,16 +76,11 @@ class _Rule(Listener):
     severity: Literal["info", "warning", "critical"] = "warning"
     meta: dict[str, _Scalar | list[_Scalar]] = Field(default_factory=dict)
     only_if: Moment | None = None
-    _caution: str | None = None
 
-    @property
-    def caution(self) -> str | None:
-        """Why its alerts may be wrong. That comes from the bundle, and is no key of a rules file."""
-        return self._caution
-
-    @caution.setter
-    def caution(self, sentences: str | None) -> None:
-        self._caution = sentences
+    @cached_property
+    def cautions(self) -> list[str]:
+        """Why its alerts may be wrong. They come from the bundle, and are no key of a rules file."""
+        return []
 
     def covers(self, meta: Meta | None) -> bool:
         """Values compare as text, since a queue is 7 in one feed and "7" in the next."""

@@ -43,7 +43,7 @@ def read_rules(path: Path, manifest: Manifest | None) -> list[Rule]:
             if manifest:
                 for part in rule.listeners:
                     _bind(part, manifest)
-                rule.caution = " ".join(_cautions(rule, manifest)) or None
+                rule.cautions.extend(_cautions(rule, manifest))
             if rules.setdefault(rule.name, rule) is not rule:
                 raise ValueError(f"an earlier rule is also named {rule.name!r}")
         except ValueError as error:
