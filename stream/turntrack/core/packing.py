@@ -9,7 +9,8 @@ from turntrack.core.session import Session, Settling
 from turntrack.core.updates import Segment
 
 FORMAT = 1
-pack = msgspec.msgpack.Encoder().encode
+_encoder = msgspec.msgpack.Encoder()
+pack, pack_into = _encoder.encode, _encoder.encode_into
 _decode = msgspec.msgpack.Decoder(Session).decode
 _ADDED = _SETTLING, _TOTALS = [Session.__struct_fields__.index(name) for name in ("settling", "totals")]
 

@@ -10,6 +10,7 @@ from turntrack.core.session import Session
 
 _LAST_FORMAT = 8  # text starts with a higher byte, and is not taken for a later release's record
 _HEAD = struct.Struct("<BqqId")
+_draft = bytearray(_HEAD.size)  # used again, since a new buffer grows in steps, through a heap full of records
 
 
 class Stamp(NamedTuple):
@@ -26,7 +27,9 @@ class Stamp(NamedTuple):
 
 
 def pack(stamp: Stamp, session: Session) -> bytes:
-    return _HEAD.pack(FORMAT, *stamp) + packing.pack(session)
+    _HEAD.pack_into(_draft, 0, FORMAT, *stamp)
+    packing.pack_into(session, _draft, _HEAD.size)
+    return bytes(_draft)
 
 
 def head(record: bytes) -> bytes:
