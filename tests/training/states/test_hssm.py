@@ -77,12 +77,6 @@ def test_mean_field_is_near_the_exact_posterior(sequential, coupling, tolerance)
     np.testing.assert_allclose(paper.mean_field(model, bags, None).states, model.hindsight(bags).states, atol=tolerance)
 
 
-def test_ais_is_near_the_exact_partition_function():
-    model, bags = random_model(), bags_of(TEXTS[:1])
-    estimate = paper.annealed_log_partition(model, bags, OWN, runs=400, steps=100)
-    assert estimate.item() == pytest.approx(model.log_partition(bags, OWN).item(), abs=0.03)
-
-
 @pytest.mark.parametrize(("sequential", "least"), [(True, 0.995), (False, 0.9)])
 def test_sap_and_cd_point_along_the_exact_gradient(sequential, least):
     model, bags = random_model(sequential, 0.5), bags_of(TEXTS[:20] * 50)

@@ -71,7 +71,7 @@ def test_a_score_against_a_machine_s_labels_is_called_agreement(tmp_path):
     for found in (scores, evaluate(corpus, tmp_path / "m")["topics"]):
         assert found["measure"] == "agreement"
         assert "turntrack review" in found["note"]
-    assert 0 < sum(map(Provenance(Bundle(tmp_path / "m")).was_trained_on, corpus)) < len(corpus)
+    assert 0 < sum(map(Provenance(Bundle(tmp_path / "m")).has_learned, corpus)) < len(corpus)
     assert all(name.startswith("agreement_") for name in Bundle(tmp_path / "m").topic_part().scores)
 
 
@@ -80,7 +80,7 @@ def test_a_training_call_under_another_id_is_not_unseen(small_bundle, corpus_fil
     scores = evaluate(renamed, small_bundle)["topics"]
     assert (scores["measure"], scores["calls"]) == ("accuracy", 12)  # those that were held out
     assert "left out: 68" in scores["note"]
-    assert sum(map(Provenance(Bundle(small_bundle)).was_trained_on, renamed)) == 68
+    assert sum(map(Provenance(Bundle(small_bundle)).has_learned, renamed)) == 68
 
 
 def test_copies_one_topic_and_too_few_calls_are_told(tmp_path, caplog):

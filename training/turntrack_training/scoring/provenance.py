@@ -38,10 +38,6 @@ class Provenance:
         self._calls: dict[str, list[str] | None] = records.get(_PERSONS, {})
         self._trained = {*self._calls, *records.get(_OTHERS, ())}
 
-    def was_trained_on(self, dialogue: Dialogue) -> bool:
-        """Whether training saw the call, with anyone's labels."""
-        return digest(dialogue) in self._trained
-
     def has_learned(self, dialogue: Dialogue) -> bool:
         """Whether training saw the labels that the call has. A person's are new if it saw only a machine's."""
         return digest(dialogue) in (self._calls if is_checked(dialogue) else self._trained)

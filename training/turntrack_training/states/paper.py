@@ -1,4 +1,4 @@
-"""The paper's approximations: mean-field, Gibbs sampling for CD and SAP, and AIS. All have exact counterparts."""
+"""The paper's approximations: mean-field, and Gibbs sampling for CD and SAP. Both have exact counterparts."""
 
 from typing import NamedTuple
 
@@ -53,11 +53,11 @@ def drawn(means: Hidden) -> Hidden:
 
 
 @torch.no_grad()
-def gibbs(model: HSSM, bags: Bags, hidden: Hidden, own: Tensor | None, coldness: float = 1.0) -> Particle:
-    """One sweep: words given the hidden units, then the reverse. `coldness` scales all but the words' bias."""
+def gibbs(model: HSSM, bags: Bags, hidden: Hidden, own: Tensor | None) -> Particle:
+    """One sweep: words given the hidden units, then the reverse."""
     layout = bags.layout
     topics = hidden.topics[:, :1] * model.general_words + (0 if own is None else hidden.topics[:, 1:] * own)
-    logits = model.word_bias + coldness * (hidden.states @ model.state_words + topics[layout.owner])
+    logits = model.word_bias + (hidden.states @ model.state_words + topics[layout.owner])
     sizes = bags.sizes.astype(int)
     draws = torch.multinomial(logits.softmax(1), max(1, sizes.max()), replacement=True).numpy()
     words = draws[np.arange(draws.shape[1]) < sizes[:, None]]
@@ -66,8 +66,8 @@ def gibbs(model: HSSM, bags: Bags, hidden: Hidden, own: Tensor | None, coldness:
 
     evidence, states = model.evidence(imagined), hidden.states.clone()
     for rows in _halves(layout):
-        states[rows] = _one_of(coldness * (evidence + _from_neighbours(model, states, layout))[rows])
-    units = torch.bernoulli((coldness * model.topic_evidence(imagined, own)).sigmoid())
+        states[rows] = _one_of((evidence + _from_neighbours(model, states, layout))[rows])
+    units = torch.bernoulli(model.topic_evidence(imagined, own).sigmoid())
     return Particle(imagined, Hidden(states, units))
 
 
@@ -94,19 +94,3 @@ class Approximation:
         if model.sequential:
             self._chains[id(bags)] = particle.hidden
         return surrogate(model, bags, means, particle, own)
-
-
-@torch.no_grad()
-def annealed_log_partition(model: HSSM, bags: Bags, own: Tensor | None, runs: int = 50, steps: int = 300) -> Tensor:
-    """[dialogue]: log Z by annealed importance sampling, from the model that has only the words' bias."""
-    rows = np.tile(np.arange(len(bags)), runs)
-    copies, own = bags.take(rows), None if own is None else own[rows]
-    states = len(model.start)
-    uniform = Hidden(torch.ones(len(copies.sizes), states).double(), torch.full((len(copies), 2), 0.5).double())
-    hidden, log_weights = drawn(uniform), torch.zeros(len(copies)).double()
-    for step in range(steps):
-        imagined, hidden = gibbs(model, copies, hidden, own, step / steps)
-        log_weights += model.harmony(imagined, hidden, own) / steps
-    layout = bags.layout
-    base = layout.lengths * np.log(states) + np.log(4) + layout.total(bags.sizes) * float(model.word_bias.logsumexp(0))
-    return torch.from_numpy(base - np.log(runs)) + log_weights.view(runs, -1).logsumexp(0)
